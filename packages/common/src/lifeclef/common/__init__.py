@@ -1,0 +1,1 @@
+"""Records, splits, runs and scores. Nothing here imports torch."""

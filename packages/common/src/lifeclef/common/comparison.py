@@ -1,0 +1,100 @@
+"""A leaderboard of runs on one truth, with paired tests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common.answers import Answers
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.evaluation import break_down, report_gaps
+from lifeclef.common.figures import Difference, estimate, holm, paired_p_value
+from lifeclef.common.matching import Naming, match
+from lifeclef.common.official import read_any_run
+from lifeclef.common.protocols import Protocol, find_protocol
+from lifeclef.common.runs import names_of
+from lifeclef.common.tables import PathLike, Source
+from lifeclef.common.taxa import SpeciesList, Synonyms, read_species_list, read_synonyms
+from lifeclef.common.truth import read_truth
+
+
+def compare(
+    runs: Sequence[PathLike] | Mapping[str, Source],
+    truth: Source,
+    protocol: str | None = None,
+    *,
+    figure: str | None = None,
+    by: str | None = None,
+    names: Synonyms | None = None,
+    classes: SpeciesList | None = None,
+    invasive: SpeciesList | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Rank runs by `figure`, by default the protocol's main one; options are as in `evaluate`.
+
+    A row for each run, best first: `run, figure, score, low, high`, then `gap, gap_low, gap_high`
+    and `p` against the best, and `p_next` against the run below. With `by`, `level` comes first.
+    """
+    sources = runs if isinstance(runs, Mapping) else {str(run): run for run in runs}
+    if len(sources) < 2:
+        raise LifeclefError("A comparison needs at least two different runs.")
+    rules = find_protocol(protocol)
+    records = read_truth(truth, rules)
+    tables = {name: read_any_run(source, rules, records) for name, source in sources.items()}
+    stated = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
+    # All runs are scored on the same species, so none gains by leaving a hard one out.
+    named = [species for table in tables.values() for species in names_of(table["species"])]
+    naming = replace(stated, known=stated.known or named)
+    answers = {name: match(table, records, rules, naming) for name, table in tables.items()}
+    if len({tuple(one.truth["query"]) for one in answers.values()}) > 1:
+        raise LifeclefError(
+            "Some runs answer for files and some for observations. Pool them with lifeclef fuse."
+        )
+    for one in answers.values():
+        report_gaps(one, rules, stated)
+    if by is None:
+        return _leaderboard(answers, rules, figure or rules.main, seed)
+    parts = {name: break_down(one, by) for name, one in answers.items()}
+    boards = {
+        level: _leaderboard({n: parts[n][level] for n in parts}, rules, figure or rules.main, seed)
+        for level in next(iter(parts.values()))
+    }
+    return pd.concat(boards, names=["level"]).reset_index("level").reset_index(drop=True)
+
+
+def _leaderboard(
+    answers: Mapping[str, Answers], protocol: Protocol, figure: str, seed: int
+) -> pd.DataFrame:
+    figures = {}
+    for name, one in answers.items():
+        offered = protocol.figures(one)
+        if figure not in offered:
+            raise LifeclefError(f"{name} has no figure '{figure}': it has {', '.join(offered)}.")
+        figures[name] = offered[figure]
+    observations = one.observations
+    scores = estimate(figures, observations, seed)
+    order = sorted(figures, key=lambda name: -scores[name].value)
+    behind_best = {name: Difference(figures[name], figures[order[0]]) for name in order}
+    gaps = estimate(behind_best, observations, seed)
+    # The order is known only after the fact, so the correction is for every pair.
+    pairs = list(combinations(order, 2))
+    raw = [paired_p_value(Difference(figures[a], figures[b]).terms(observations)) for a, b in pairs]
+    p_values = dict(zip(pairs, holm(np.array(raw)), strict=True))
+    rows = [
+        {
+            "run": name,
+            "figure": figure,
+            "score": scores[name].value,
+            "low": scores[name].low,
+            "high": scores[name].high,
+            "gap": gaps[name].value,
+            "gap_low": gaps[name].low,
+            "gap_high": gaps[name].high,
+            "p": p_values.get((order[0], name), np.nan),
+            "p_next": p_values.get((name, below), np.nan),
+        }
+        for name, below in zip(order, [*order[1:], ""], strict=True)
+    ]
+    return pd.DataFrame(rows)

@@ -1,0 +1,74 @@
+"""Days from dates as people type them, without guessing what 03/04/2020 means."""
+
+import logging
+import re
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from lifeclef.common.arrays import Array
+from lifeclef.common.errors import LifeclefError, list_some
+
+log = logging.getLogger(__name__)
+
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.: ](\d\d?)[-/.: ](\d\d?)(?!\d)|(\d{4})(\d\d)(\d\d)(?!\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?!\d)")
+_EXCEL_SERIAL = re.compile(r"(\d{5})([.,]\d+)?")
+_NO_DAY = re.compile(r"\d{4}([-/.]\d\d?([-/.]00)?)?")
+
+
+def parse_day(text: str, day_first: bool) -> date | None:
+    """Read the day of a date, or give None if it names none.
+
+    >>> parse_day("03/04/20 14:22", day_first=True), parse_day("2003-03-00", day_first=True)
+    (datetime.date(2020, 4, 3), None)
+    """
+    try:
+        if match := _YEAR_FIRST.match(text):
+            return date(*(int(part) for part in match.groups() if part))
+        if match := _YEAR_LAST.match(text):
+            first, second, year = map(int, match.groups())
+            day, month = (first, second) if day_first else (second, first)
+            return date(year if year > 99 else parser.parserinfo().convertyear(year), month, day)
+        if match := _EXCEL_SERIAL.fullmatch(text):
+            return date(1899, 12, 30) + timedelta(int(match[1]))
+        # Two defaults that differ in every part show whether the text gave all three.
+        one, other = (
+            parser.parse(text, default=datetime(2000 + n, n, n), ignoretz=True) for n in (1, 3)
+        )
+    except (ValueError, OverflowError):
+        return None
+    return one.date() if one == other else None
+
+
+def using_days(dates: "pd.Series[str]", compute: Callable[[Array], Array]) -> Array:
+    """Call `compute` on the dates as days (NaT where there is none).
+
+    The dates themselves usually show whether day or month comes first. Where they do not, both
+    readings are tried, and it is an error only if the results differ.
+    """
+    codes, texts = pd.factorize(dates)
+    readings = [
+        np.array([parse_day(text, day_first) for text in texts], dtype="datetime64[D]")
+        for day_first in (True, False)
+    ]
+    # A date that can be read only one way is read that way, and speaks for the rest.
+    only = [~np.isnat(this) & np.isnat(other) for this, other in (readings, readings[::-1])]
+    either = np.where(only[1], readings[1], readings[0])
+    readings = [np.where(only[0] | only[1], either, reading) for reading in readings]
+    unread = [text for text in texts[np.isnat(either)] if text and not _NO_DAY.fullmatch(text)]
+    if unread:
+        log.warning("These dates are not understood, and count as none: %s.", list_some(unread))
+    if only[0].any() != only[1].any():
+        return compute(readings[int(only[1].any())][codes])
+    result = compute(readings[0][codes])
+    differs = (readings[0] != readings[1]) & ~np.isnat(either)
+    if differs.any() and not np.array_equal(result, compute(readings[1][codes])):
+        raise LifeclefError(
+            f"The date {texts[differs][0]} may have its day or its month first, and the result "
+            "depends on it. Write the dates as YYYY-MM-DD."
+        )
+    return result

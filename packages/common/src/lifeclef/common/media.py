@@ -1,0 +1,61 @@
+"""Finding media files on disk."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from lifeclef.common.errors import LifeclefError
+
+SOUNDS = frozenset(
+    {".wav", ".wave", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus"}
+    | {".m4a", ".aac", ".aif", ".aiff", ".caf", ".wma"}
+)
+PICTURES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"})
+MEDIA = SOUNDS | PICTURES
+
+_CLUTTER = frozenset(
+    {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information"}
+)
+
+
+def split_suffix(path: str) -> tuple[str, str]:
+    """Split off the extension, in lower case. Paths are text here: `Path` is slow in bulk.
+
+    >>> split_suffix("a/b.1.WAV")
+    ('a/b.1', '.wav')
+    """
+    stem, suffix = os.path.splitext(path)  # noqa: PTH122
+    return stem, suffix.lower()
+
+
+def list_files(folder: Path, _ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
+    """List the files below `folder`, sorted, as relative paths with `/`.
+
+    Hidden files and those that operating systems leave behind are not data. Links are followed.
+    """
+    real = folder.resolve()
+    if real in _ancestors:
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise LifeclefError(f"{folder} cannot be read: {error.strerror}.") from error
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
+            continue
+        if entry.is_dir():
+            below = list_files(folder / entry.name, (*_ancestors, real))
+            yield from (f"{entry.name}/{name}" for name in below)
+        else:
+            yield entry.name
+
+
+def locate(written: str, folder: Path) -> str:
+    """Find the file that a table in `folder` means, whichever system wrote the table."""
+    name = written.replace("\\", "/")
+    path = os.path.join(folder, name)  # noqa: PTH118
+    if name.isascii():
+        return path
+    forms = (path, *(folder / unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+    return str(next(filter(os.path.exists, forms), path))

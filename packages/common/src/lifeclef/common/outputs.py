@@ -1,0 +1,106 @@
+"""Writing results: whole or not at all, never over the user's files unasked, never as formulas."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from lifeclef.common.errors import LifeclefError
+
+_FORMULA = r"^'*[=+\-@]"
+_NUMBER = r"[+\-]?[\d.,]+"
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Fail unless `path` is free, is an empty folder, or may be overwritten."""
+    is_taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    if is_taken and not overwrite:
+        raise LifeclefError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def staged_file(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Give a scratch name to write to, which becomes `path` if the block ends well."""
+    if path.is_dir():
+        raise LifeclefError(f"{path} is a folder. Give the name of a file to write.")
+    refuse_existing(path, overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(_scratch_name())
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged_folder(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Give a scratch folder whose entries move to `path` if the block ends well.
+
+    Entries of `path` that the block does not write are left alone.
+    """
+    if path.exists() and not path.is_dir():
+        raise LifeclefError(f"{path} is a file. Give the name of a folder to write.")
+    scratch = (path if path.is_dir() else path.parent) / _scratch_name()
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        for entry in scratch.iterdir():
+            refuse_existing(path / entry.name, overwrite)
+        # Ctrl-C reaches only the main thread, so it cannot stop this halfway.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(_move_entries, scratch, path).result()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_name() -> str:
+    return f".lifeclef-{secrets.token_hex(6)}.partial"
+
+
+def _move_entries(scratch: Path, folder: Path) -> None:
+    if not folder.exists():
+        scratch.rename(folder)
+        return
+    for entry in list(scratch.iterdir()):
+        target = folder / entry.name
+        if entry.is_dir() and target.exists():
+            target.rename(scratch / _scratch_name())
+        entry.replace(target)
+
+
+@contextmanager
+def staged_text(path: Path, overwrite: bool) -> Iterator[TextIO]:
+    """Open a UTF-8 file that appears at `path` if the block ends well."""
+    with (
+        staged_file(path, overwrite) as scratch,
+        scratch.open("w", -1, "utf-8", newline="") as file,
+    ):
+        yield file
+
+
+def append_csv(rows: pd.DataFrame, file: TextIO) -> None:
+    """Write rows, after a header if the file is empty.
+
+    Text that a spreadsheet would run gets a leading apostrophe, which `read_table` removes.
+    """
+    rows = rows.copy(deep=False)
+    for name, column in rows.items():
+        if column.dtype.kind == "b":
+            rows[name] = column.map({True: "true", False: "false"})
+        elif column.dtype.kind == "O":
+            text = column.astype("str")
+            is_formula = text.str.contains(_FORMULA) & ~text.str.fullmatch(_NUMBER)
+            rows[name] = text.mask(is_formula, "'" + text)
+    rows.to_csv(file, index=False, header=file.tell() == 0, lineterminator="\n")
+
+
+def write_csv(rows: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
+    """Write a whole table."""
+    with staged_text(path, overwrite) as file:
+        append_csv(rows, file)

@@ -1,0 +1,141 @@
+"""Runs: tables of `query, rank, species, probability`, with any further columns.
+
+In memory, `query` and `species` are categorical text. Species that tie share a rank.
+"""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common.arrays import Array, Floats, Ints, count_within, first_of_each
+from lifeclef.common.columns import RUNS
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.outputs import write_csv
+from lifeclef.common.tables import PathLike, Source, Table, read_table
+
+DEFAULT_TOP = 100  # the most that the LifeCLEF scorers take
+QUERY_IDS = ("media_id", "observation")
+_TRUE = ("true", "True", "TRUE", "1", "VRAI", "WAHR", "VERDADERO")  # spreadsheets translate it
+
+
+def read_run(source: Source) -> pd.DataFrame:
+    """Read and check a predictions table.
+
+    Ranks decide the order, or else probabilities do. A missing probability is 1 / rank.
+    """
+    required = [("query",), ("species",), ("rank", "probability")]
+    return run_from_table(read_table(source, RUNS, required))
+
+
+def run_from_table(table: Table) -> pd.DataFrame:
+    """Check a table of text that has a run's columns, and give them their types."""
+    run = table.rows.copy(deep=False)
+    if run.empty:
+        raise LifeclefError(f"{table.source} holds no predictions.")
+    for column in ("query", "species"):
+        codes, names = pd.factorize(run[column])
+        if "" in names:
+            table.refuse(run[column] == "", column, "but every row needs one.")
+        run[column] = pd.Categorical.from_codes(codes, names, validate=False)
+    queries, species = codes_of(run["query"]), codes_of(run["species"])
+    pairs = queries * (species.max() + 1) + species
+    if not first_of_each(np.sort(pairs)).all():
+        table.refuse(pd.Series(pairs).duplicated(), "species", "which its query already lists.")
+    for column in {"probability", "unknown"} & set(run):
+        run[column] = table.numbers(column, optional=column == "unknown")
+    if "rank" in run:
+        ranks = table.numbers("rank")
+        is_bad = (ranks != np.floor(ranks)) | (ranks < 0) | (ranks > np.iinfo(np.int32).max)
+        table.refuse(is_bad, "rank", "which is not 1, 2, 3... Are the columns in the right order?")
+        run["rank"] = ranks.astype(np.int64) + (ranks.min() == 0)  # some count from 0
+    else:
+        run["rank"] = rank_rows(queries, -run["probability"].to_numpy())
+    if "probability" not in run:
+        run["probability"] = 1 / run["rank"]
+    if "accepted" in run:
+        run["accepted"] = run["accepted"].isin(_TRUE)
+    first = ["query", "rank", "species", "probability"]
+    return run[[*first, *(name for name in run if name not in first)]].reset_index(drop=True)
+
+
+def write_run(run: pd.DataFrame, out: PathLike, *, overwrite: bool = False) -> None:
+    """Write a run as CSV."""
+    write_csv(run, Path(out), overwrite)
+
+
+def run_from_scores(
+    queries: Collection[str], species: Sequence[str], scores: Floats, top: int = DEFAULT_TOP
+) -> pd.DataFrame:
+    """List the `top` species of each row of a (queries, species) matrix.
+
+    >>> run_from_scores(["a.wav"], ["Pica pica", "Parus major"], np.array([[0.2, 0.8]]), top=1)
+       query  rank      species  probability
+    0  a.wav     1  Parus major          0.8
+    """
+    best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
+    return pd.DataFrame(
+        {
+            "query": np.repeat(np.array(list(queries), dtype=object), best.shape[1]),
+            "rank": np.tile(np.arange(1, best.shape[1] + 1), len(best)),
+            "species": np.array(species, dtype=object)[best.ravel()],
+            "probability": np.take_along_axis(scores, best, axis=1).ravel(),
+        }
+    )
+
+
+def codes_of(column: pd.Series) -> Ints:
+    """Give a categorical column's codes, wide enough to be combined."""
+    return np.asarray(column.cat.codes, dtype=np.int64)
+
+
+def names_of(column: pd.Series) -> list[str]:
+    """Give the text that a categorical column's codes stand for."""
+    names: list[str] = column.cat.categories.tolist()
+    return names
+
+
+def query_ids(run: pd.DataFrame, column: str) -> list[str]:
+    """Give each query's `media_id` or `observation`, in the order of the codes; "" if unknown."""
+    queries = names_of(run["query"])
+    if column not in run:
+        return [""] * len(queries)
+    row_of = np.zeros(len(queries), dtype=np.int64)
+    row_of[codes_of(run["query"])] = np.arange(len(run))
+    return run[column].iloc[row_of].tolist()
+
+
+def class_ids(rows: pd.DataFrame) -> dict[str, str]:
+    """Map species to their class ids, as far as a run or records give them."""
+    if "class_id" not in rows:
+        return {}
+    pairs = rows[["species", "class_id"]].drop_duplicates().to_numpy().tolist()
+    return {species: class_id for species, class_id in pairs if class_id}
+
+
+def rank_rows(queries: Ints, *keys: Array, worst: bool = False) -> Ints:
+    """Rank each query's rows by `keys`, lowest first. Tied rows share their best or worst place.
+
+    >>> rank_rows(np.array([0, 0, 0, 1]), np.array([5, 2, 2, 9]), worst=True)
+    array([3, 2, 2, 1])
+    """
+    columns = (queries, *keys)
+    order: slice | Ints = slice(None) if _is_sorted(columns) else np.lexsort(columns[::-1])
+    places = count_within(queries[order])
+    starts = np.logical_or.reduce([first_of_each(column[order]) for column in columns])
+    if not starts.all():
+        places = places[np.roll(starts, -1) if worst else starts][np.cumsum(starts) - 1]
+    ranks = np.empty_like(places)
+    ranks[order] = places
+    return ranks
+
+
+def _is_sorted(columns: Sequence[Array]) -> bool:
+    """Runs nearly always come sorted, and looking is fifty times cheaper than sorting."""
+    tied: Array | bool = True
+    for column in columns:
+        if (tied & (column[1:] < column[:-1])).any():
+            return False
+        tied = tied & (column[1:] == column[:-1])
+    return True

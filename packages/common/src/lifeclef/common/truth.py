@@ -1,0 +1,51 @@
+"""TRUTH as records: labelled DATA, a table of queries, or an edition's ground-truth file."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from lifeclef.common.columns import TRUTH
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.protocols import Protocol
+from lifeclef.common.records import read_records, records_from_table, unify_species
+from lifeclef.common.run_formats import SetFormat
+from lifeclef.common.tables import MissingColumnError, Source, Table, read_headerless, read_table
+
+_IDS = ("query", "path", "id", "media_id", "observation")
+
+
+def read_truth(source: Source, protocol: Protocol) -> pd.DataFrame:
+    """Read the truth as records. Its media need not be on disk."""
+    if isinstance(source, pd.DataFrame):
+        return _from_table(_read_truth_table(source, protocol), Path.cwd())
+    if not Path(source).is_dir():
+        return _from_table(_read_truth_table(source, protocol), Path(source).parent.absolute())
+    records = read_records(source, labelled=True)
+    if len(broken := records[records["problem"] != ""]):
+        raise LifeclefError(f"{source}, {broken['query'].iloc[0]}: {broken['problem'].iloc[0]}.")
+    return records
+
+
+def _read_truth_table(source: Source, protocol: Protocol) -> Table:
+    try:
+        return read_table(source, TRUTH, [_IDS, ("species", "class_id")])
+    except MissingColumnError as error:
+        if isinstance(protocol.run_format, SetFormat):
+            return protocol.run_format.read(source)
+        if error.has_header or protocol.run_format is None or isinstance(source, pd.DataFrame):
+            raise
+        table = read_headerless(source)
+        if table.rows.shape[1] < 2:
+            raise
+    rows = table.rows
+    named = rows.iloc[:, :2].set_axis(["query", "species"], axis="columns")
+    if protocol.truth_lists_background and rows.shape[1] > 2:
+        named["background_species"] = rows.iloc[:, 2:].agg(",".join, axis="columns")
+    return Table(named, table.source, table.unit)
+
+
+def _from_table(table: Table, folder: Path) -> pd.DataFrame:
+    column = next(name for name in _IDS if name in table.rows)
+    table.refuse(table.rows[column] == "", column, "but every row needs one.")
+    named = Table(table.rows.assign(query=table.rows[column]), table.source, table.unit)
+    return unify_species(records_from_table(named, folder))
