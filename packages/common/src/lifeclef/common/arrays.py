@@ -44,6 +44,11 @@ def equal_shares(labels: Array) -> Floats:
     return 1.0 / counts[codes]
 
 
+def sum_by(labels: Ints, values: Array, count: int = 0) -> Floats:
+    """Add up each label's values, for at least `count` labels numbered from 0."""
+    return np.bincount(labels, values, count).astype(float, copy=False)
+
+
 def divide(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Floats:
     """Divide, giving `otherwise` where the denominator is 0."""
     out = np.full(np.broadcast(numerator, denominator).shape, otherwise)

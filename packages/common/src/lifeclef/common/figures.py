@@ -125,6 +125,9 @@ def estimate(
         drawn = drawn[~np.isnan(drawn)]
         tail = (1 - CONFIDENCE) / 2
         low, high = np.quantile(drawn, [tail, 1 - tail]) if len(drawn) else (value, value)
+        if low == high and value in (0, 1) and not isinstance(figure, Difference):
+            # All right or all wrong: resampling sees no doubt, so take the binomial bound.
+            low = high = abs(1 - value - tail ** (1 / len(np.unique(observations))))
         # Rare species drop out of resamples, which can carry a macro average's draws past it.
         estimates[name] = Estimate(float(value), float(min(low, value)), float(max(high, value)))
     return estimates

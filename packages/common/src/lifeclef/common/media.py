@@ -57,5 +57,5 @@ def locate(written: str, folder: Path) -> str:
     path = os.path.join(folder, name)  # noqa: PTH118
     if name.isascii():
         return path
-    forms = (path, *(folder / unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
-    return str(next(filter(os.path.exists, forms), path))
+    forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+    return next((str(folder / form) for form in forms if (folder / form).exists()), path)

@@ -117,7 +117,7 @@ def _as_scores(scores: ArrayLike | pd.DataFrame) -> Floats:
     matrix = np.asarray(scores, dtype=float)
     if matrix.ndim != 2:
         raise LifeclefError(f"Scores have the shape {matrix.shape}; expected (queries, species).")
-    return np.nan_to_num(matrix, nan=-np.inf, neginf=-np.inf)
+    return np.where(np.isnan(matrix), -np.inf, matrix.clip(max=np.finfo(float).max))
 
 
 def _as_marks(marks: ArrayLike, shape: tuple[int, ...]) -> Bools:

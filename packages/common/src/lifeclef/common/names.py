@@ -109,6 +109,8 @@ def near_spellings(name: str, candidates: Collection[str]) -> list[str]:
     >>> near_spellings("Chaetodon lunulatus", ["Chaetodon Lununatus", "Zebrasoma scopas"])
     ['Chaetodon Lununatus']
     """
+    if name.isdigit():  # ids are not misspelt, but spreadsheets drop their leading zeros
+        return [other for other in candidates if other.lstrip("0") == name.lstrip("0")]
     by_fold = {fold(candidate): candidate for candidate in candidates}
     return [by_fold[near] for near in difflib.get_close_matches(fold(name), by_fold, cutoff=0.8)]
 

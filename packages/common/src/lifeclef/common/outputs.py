@@ -1,5 +1,6 @@
 """Writing results: whole or not at all, never over the user's files unasked, never as formulas."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -23,12 +24,22 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise LifeclefError(f"{path} already exists. Choose another name, or pass --overwrite.")
 
 
+def require_folder(path: Path) -> None:
+    """Fail unless `path` is a folder, or could be made one."""
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if not nearest.is_dir():
+        raise LifeclefError(f"{nearest} is a file. Give the name of a folder to write.")
+    if not os.access(nearest, os.W_OK):
+        raise LifeclefError(f"{nearest} cannot be written to. Choose another place.")
+
+
 @contextmanager
 def staged_file(path: Path, overwrite: bool) -> Iterator[Path]:
     """Give a scratch name to write to, which becomes `path` if the block ends well."""
     if path.is_dir():
         raise LifeclefError(f"{path} is a folder. Give the name of a file to write.")
     refuse_existing(path, overwrite)
+    require_folder(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(_scratch_name())
     try:
@@ -44,8 +55,7 @@ def staged_folder(path: Path, overwrite: bool) -> Iterator[Path]:
 
     Entries of `path` that the block does not write are left alone.
     """
-    if path.exists() and not path.is_dir():
-        raise LifeclefError(f"{path} is a file. Give the name of a folder to write.")
+    require_folder(path)
     scratch = (path if path.is_dir() else path.parent) / _scratch_name()
     scratch.mkdir(parents=True)
     try:

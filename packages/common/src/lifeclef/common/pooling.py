@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Floats, Ints, count_within
+from lifeclef.common.arrays import Floats, Ints, count_within, sum_by
 from lifeclef.common.runs import codes_of, rank_rows
 
 _LEAST_PROBABILITY = 1e-12  # in a product, no list may veto a species outright
@@ -25,7 +25,7 @@ class Votes:
     unknown: Floats  # of each voter
 
     def per_query(self, of_voters: Floats) -> Floats:
-        return np.bincount(self.query_of_voter, of_voters)
+        return sum_by(self.query_of_voter, of_voters)
 
 
 # A rule gives each pair's probability and each query's probability of "unknown".
@@ -55,7 +55,7 @@ def _rank(votes: Votes) -> tuple[Floats, Floats]:
     """Borda's count: the first of a query's n species gets n points, an unlisted one none."""
     depth = np.bincount(votes.query_of_pair)[votes.query_of_voter[votes.voter]]
     places = rank_rows(votes.voter, votes.rank, worst=True)
-    return _normalised(votes, np.bincount(votes.pair, depth + 1 - places))
+    return _normalised(votes, sum_by(votes.pair, depth + 1 - places))
 
 
 def _normalised(votes: Votes, weights: Floats) -> tuple[Floats, Floats]:
@@ -73,7 +73,7 @@ def pool(run: pd.DataFrame, targets: Sequence[str], rule: Rule = _mean) -> pd.Da
     query_of_voter, queries = pd.factorize(pd.Index(targets))
     width = species.max() + 1
     pairs, pair = np.unique(query_of_voter[voter] * width + species, return_inverse=True)
-    unknown = np.zeros(len(targets))
+    unknown: Floats = np.zeros(len(targets))
     if "unknown" in run:
         unknown[voter] = run["unknown"].fillna(0)
     rank, probability = run["rank"].to_numpy(), run["probability"].to_numpy()
@@ -84,7 +84,7 @@ def pool(run: pd.DataFrame, targets: Sequence[str], rule: Rule = _mean) -> pd.Da
             "query": pd.Categorical.from_codes(votes.query_of_pair, queries),
             # Mean probability settles what the rule leaves tied.
             "rank": rank_rows(votes.query_of_pair, -scores, -_mean(votes)[0]),
-            "species": pd.Categorical.from_codes(pairs % width, dtype=run["species"].dtype),
+            "species": pd.Categorical.from_codes(pairs % width, run["species"].cat.categories),
             "probability": scores,
         }
     )
@@ -100,5 +100,5 @@ def spread(run: pd.DataFrame, sources: Ints, queries: Sequence[str]) -> pd.DataF
     lengths = np.bincount(codes)
     target = np.repeat(np.arange(len(sources)), lengths[sources])
     rows = order[(np.cumsum(lengths) - lengths)[sources][target] + count_within(target) - 1]
-    copies = run.iloc[rows].reset_index(drop=True)
+    copies: pd.DataFrame = run.iloc[rows].reset_index(drop=True)
     return copies.assign(query=pd.Categorical.from_codes(target, pd.Index(queries)))

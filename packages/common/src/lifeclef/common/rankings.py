@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lifeclef.common.arrays import Array, Bools, Floats, Ints, divide, first_of_each
+from lifeclef.common.arrays import Bools, Floats, Ints, divide, first_of_each, sum_by
 
 
 class Rankings:
@@ -24,7 +24,7 @@ class Rankings:
         self._negatives, self._positives = items[order][~positive], items[order][positive]
         self._lists, self._is_listed = lists[positive], np.isfinite(scores[positive])
         # For each positive: how many negatives precede its list, its tie, and itself.
-        before = np.cumsum(~positive) - ~positive
+        before: Ints = np.cumsum(~positive) - ~positive
         self._before_list, self._before_tie = (
             np.maximum.accumulate(np.where(starts, before, 0))[positive]
             for starts in (starts_list, starts_list | first_of_each(scores))
@@ -62,5 +62,5 @@ class Rankings:
         above, above_or_tied = running[self._before_tie], running[self._before_self]
         return weights[self._positives], above - start, above_or_tied - start
 
-    def _sum(self, values: Array) -> Array:
-        return np.bincount(self._lists, values, minlength=self.count)
+    def _sum(self, values: Floats) -> Floats:
+        return sum_by(self._lists, values, self.count)

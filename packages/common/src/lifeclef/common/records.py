@@ -24,8 +24,7 @@ log = logging.getLogger(__name__)
 
 COLUMNS = (*RECORDS, "problem")
 _DEGREES = {"latitude": 90, "longitude": 180}
-_MAY_BE_UNKNOWN = ("observation", "author", "date", "view", "type", "genus", "family")
-_MAY_BE_UNKNOWN += ("class_id", "media_id", "background_species")
+_MAY_BE_UNKNOWN = RECORDS.keys() - {"path", "query", "species", *_DEGREES}
 _SPLIT_FOLDERS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 _BINOMIAL_FOLDER = re.compile(r"[A-Z][a-z]+(_[a-z][a-z.\-]*)+")
 
@@ -166,7 +165,7 @@ def _complete(rows: pd.DataFrame) -> pd.DataFrame:
     """Add the missing columns, and work out each species' name."""
     absent = {name: np.nan if name in _DEGREES else "" for name in COLUMNS if name not in rows}
     rows = rows.assign(**absent).reset_index(drop=True)
-    for column in set(_MAY_BE_UNKNOWN) - absent.keys():
+    for column in _MAY_BE_UNKNOWN - absent.keys():
         rows[column] = rows[column].mask(rows[column].str.lower().isin(NO_VALUE), "")
     if not absent.keys() >= {"genus", "class_id"}:
         taxa = list(map(tuple, rows[["genus", "species", "class_id"]].to_numpy().tolist()))

@@ -1,6 +1,7 @@
 """The editions' own run files: their layouts and rules, and reading and writing them."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal, Protocol
 
 import numpy as np
@@ -58,16 +59,15 @@ class LineFormat:
 
     def _read_separated(self, path: PathLike) -> Table:
         table = read_headerless(path)
-        filled = (table.rows != "").to_numpy()
-        is_bad = filled[:, len(self.columns) :].any(axis=1) | (filled.shape[1] < len(self.columns))
+        is_bad = (table.rows.iloc[:, len(self.columns) :] != "").any(axis="columns").to_numpy()
+        is_bad = is_bad | (table.rows.shape[1] < len(self.columns))
         self._refuse_lines(table, is_bad)
         return table
 
     def _read_spaced(self, path: PathLike) -> Table:
         """A name has two words or three, so the numbers are found from the end."""
         table = read_headerless(path, ["\t", ";"])
-        lines, *more = (cells for _, cells in table.rows.items())
-        lines = lines.str.cat(more, sep=" ") if more else lines
+        lines = _joined(table.rows, " ")
         rows = lines.str.extract(r"^(\S+)\s+(.+?)\s+(\S+)\s+(\S+)\s*$")
         self._refuse_lines(table, rows[0].isna().to_numpy())
         return Table(rows, table.source, table.unit)
@@ -105,8 +105,7 @@ class LineFormat:
             raise LifeclefError("This format takes probabilities, and the run has other scores.")
         _refuse_marks(run["query"], self.separator + "\r\n")
         _refuse_marks(run["species"], ";\r\n")
-        first, *others = (run[column].astype("str") for column in self.columns)
-        return "\n".join(first.str.cat(others, sep=self.separator)) + "\n"
+        return "\n".join(_joined(run[list(self.columns)], self.separator).tolist()) + "\n"
 
 
 @dataclass(frozen=True)
@@ -132,6 +131,11 @@ class SetFormat:
         _refuse_marks(run["species"], " ,\r\n")
         surveys = run.groupby("query", sort=False)["species"].agg(" ".join)
         return "\n".join([self.layout, *(f"{id_},{names}" for id_, names in surveys.items()), ""])
+
+
+def _joined(cells: pd.DataFrame, separator: str) -> "pd.Series[str]":
+    columns = (column.astype("str") for _, column in cells.items())
+    return reduce(lambda line, column: line + separator + column, columns)
 
 
 def _refuse_marks(ids: pd.Series, marks: str) -> None:

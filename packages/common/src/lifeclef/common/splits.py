@@ -16,6 +16,7 @@ from lifeclef.common.dates import using_days
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.observations import NO_LINK, group_observations, join_links, same_author
 from lifeclef.common.outputs import staged_folder, write_csv
+from lifeclef.common.protocols import find_protocol
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, PathLike
 
@@ -41,9 +42,10 @@ class Split:
 
 def split(
     data: Data,
+    protocol: str | None = None,
     *,
     by: Literal["observation", "author", "date"] = "observation",
-    test_share: float = OFFICIAL_TEST_SHARE,
+    test_share: float | None = None,
     unknown_species: float = 0.0,
     seed: int = 0,
 ) -> Split:
@@ -51,8 +53,14 @@ def split(
 
     By observation, `test_share` of each species' observations are drawn for the test. By author,
     whole authors are; by date, the latest records are. `unknown_species` is the share of species
-    that go wholly to the test, where a model has never met them.
+    that go wholly to the test, where a model has never met them. A `protocol` holds the split to
+    the rule of 2014, which is also the default: a third of each species' observations.
     """
+    if protocol and not find_protocol(protocol).splits_by_observation:
+        raise LifeclefError(f"The test set of {protocol} is not drawn by observation.")
+    if protocol and (by != "observation" or test_share is not None):
+        raise LifeclefError(f"{protocol} fixes the split at a third of each species' observations.")
+    test_share = OFFICIAL_TEST_SHARE if test_share is None else test_share
     if not 0 < test_share < 1 or not 0 <= unknown_species < 1:
         raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")
     records = _usable(read_records(data, labelled=True))
@@ -150,7 +158,7 @@ def _draw_authors(authors: Ints, groups: Ints, share: float, seed: int) -> Bools
     teams = join_links([authors, groups])
     sizes = np.bincount(teams)
     drawn = np.random.default_rng(seed).permutation(np.unique(teams[authors != NO_LINK]))
-    chosen, lacking = [], share * np.count_nonzero(authors != NO_LINK)
+    chosen, lacking = [], share * float(np.count_nonzero(authors != NO_LINK))
     for team in drawn:
         if abs(lacking - sizes[team]) < abs(lacking):
             chosen.append(team)

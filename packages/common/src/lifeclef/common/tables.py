@@ -10,6 +10,7 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lifeclef.common import cells
 from lifeclef.common.arrays import Bools, Floats
@@ -135,9 +136,8 @@ def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
 def _frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
     def as_text(column: pd.Series) -> "pd.Series[str]":
         if column.dtype.kind in "fiu":  # Arrow is quick, and writes the id 7.0 as 7
-            column = column.astype("float64[pyarrow]" if column.dtype.kind == "f" else "Int64")
-            column = column.astype("large_string[pyarrow]")
-        return column.astype("str").fillna("")
+            column = pa.array(column, from_pandas=True).cast(pa.large_string()).to_pandas()
+        return column.astype("str").fillna("").reset_index(drop=True)
 
     columns = {position: as_text(column) for position, (_, column) in enumerate(frame.items())}
     return pd.DataFrame(columns).set_axis(range(1, len(frame) + 1))

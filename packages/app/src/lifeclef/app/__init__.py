@@ -1,0 +1,1 @@
+"""The `lifeclef` command. Each command imports what it needs when it runs, so help is quick."""

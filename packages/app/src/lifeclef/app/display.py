@@ -1,0 +1,109 @@
+"""Results as text for a terminal."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from lifeclef.common.errors import counted, list_some
+from lifeclef.common.evaluation import Evaluation, Scores
+from lifeclef.common.leaks import Audit
+from lifeclef.learn.calibration import DEFAULT_PRECISION
+from lifeclef.learn.validation import Validation
+
+_WEAKEST_SHOWN = 5
+_LEAKS_SHOWN = 10
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False)
+
+
+def columns(rows: Iterable[Sequence[object]], indent: str = "") -> str:
+    """Align cells under each other."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
+
+
+def validation_text(validation: Validation) -> str:
+    lines = [
+        f"Trained on {len(validation.species):,} species: {counted(validation.records, 'file')} "
+        f"of {counted(validation.observations, 'observation')}."
+    ]
+    if validation.figures:
+        weakest = [
+            (score.species, f"{score.mrr:.3f}", counted(score.observations, "observation"))
+            for score in validation.weakest[:_WEAKEST_SHOWN]
+        ]
+        lines += [
+            f"Cross-validated by observation in {counted(validation.folds, 'fold')}, "
+            "with 95% intervals:",
+            columns(
+                [("MRR", validation.figures["mrr"]), ("top-1", validation.figures["top1"])], "  "
+            ),
+            f"At {DEFAULT_PRECISION:.0%} precision, {validation.accepted:.0%} of answers "
+            "are accepted.",
+            "Weakest species, by MRR:",
+            columns(weakest, "  "),
+        ]
+    if validation.not_scored:
+        lines.append(
+            "Trained on but not scored, for want of a second observation: "
+            f"{list_some(validation.not_scored, 20)}."
+        )
+    return "\n".join(lines)
+
+
+def evaluation_text(evaluation: Evaluation, by: str | None) -> str:
+    figures = [
+        (name, figure, "<- score" * (name == evaluation.main))
+        for name, figure in evaluation.figures.items()
+    ]
+    lines = [f"{_sizes(evaluation)}, with 95% intervals:", columns(figures, "  ")]
+    if evaluation.by:
+        levels = [(level, s.queries, s.figures[s.main]) for level, s in evaluation.by.items()]
+        lines += ["", columns([(by, "queries", evaluation.main), *levels])]
+    return "\n".join(lines)
+
+
+def _sizes(scores: Scores) -> str:
+    unanswered = f" ({scores.missing:,} unanswered)" if scores.missing else ""
+    queries = counted(scores.queries, "query", "queries")
+    return f"{queries}{unanswered} of {counted(scores.observations, 'observation')}"
+
+
+def leaderboard_text(board: pd.DataFrame, by: str | None) -> str:
+    def p_value(p: float) -> str:
+        return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+    header = ["run", board["figure"].iloc[0], "gap to the best", "p", "p to the next"]
+    rows = [[by, *header] if by else header]
+    for row in board.to_dict("records"):
+        score = "{score:.3f} ({low:.3f} to {high:.3f})".format_map(row)
+        gap = "" if math.isnan(row["p"]) else "{gap:.3f} ({gap_low:.3f} to {gap_high:.3f})"
+        cells = [row["run"], score, gap.format_map(row), p_value(row["p"]), p_value(row["p_next"])]
+        rows.append([row["level"], *cells] if by else cells)
+    return (
+        columns(rows) + "\nIntervals are 95%. The tests are paired, and corrected for their number."
+    )
+
+
+def audit_text(audit: Audit) -> str:
+    leaks = audit.leaks
+    lines = [f"{len(leaks):,} of {counted(audit.test_records, 'test record')} leak."]
+    for reason, its_leaks in leaks.groupby("reason", sort=False):
+        pairs = its_leaks[["test", "train"]].head(_LEAKS_SHOWN).to_numpy().tolist()
+        lines += [
+            f"{len(its_leaks):,} through {reason}:",
+            columns([("test", "train"), *pairs], "  "),
+        ]
+    if audit.shared_author:
+        lines.append(
+            f"{audit.shared_author:,} do not, but share their author with the training set."
+        )
+    if audit.untrained_species:
+        lines.append(f"Only in the test set: {list_some(audit.untrained_species, 10)}.")
+    return "\n".join(lines)

@@ -1,0 +1,163 @@
+"""Commands that score, compare, combine and convert runs."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lifeclef.app import options
+from lifeclef.common.errors import counted
+
+log = logging.getLogger(__name__)
+
+_RUN_HELP = "Predictions, or an official run file of --protocol."
+_TRUTH_HELP = "Labelled data, or a table of query and species."
+
+
+def evaluate(
+    predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help=_RUN_HELP)],
+    truth: Annotated[Path, typer.Argument(metavar="TRUTH", help=_TRUTH_HELP)],
+    protocol: options.Protocol = None,
+    by: options.By = None,
+    names: options.Names = None,
+    classes: options.Classes = None,
+    invasive: options.Invasive = None,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a run, with intervals."""
+    from lifeclef.app import display
+    from lifeclef.common import evaluation
+
+    result = evaluation.evaluate(
+        predictions,
+        truth,
+        protocol,
+        by=by,
+        names=names,
+        classes=classes,
+        invasive=invasive,
+        seed=seed,
+    )
+    print(display.as_json(result.to_dict()) if as_json else display.evaluation_text(result, by))
+
+
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN...", help=_RUN_HELP)],
+    truth: Annotated[Path, typer.Option("--truth", metavar="TRUTH", help=_TRUTH_HELP)],
+    protocol: options.Protocol = None,
+    figure: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Rank by this, not by the main figure.")
+    ] = None,
+    by: options.By = None,
+    names: options.Names = None,
+    classes: options.Classes = None,
+    invasive: options.Invasive = None,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Rank runs, with paired tests."""
+    from lifeclef.app import display
+    from lifeclef.common import comparison
+
+    board = comparison.compare(
+        runs,
+        truth,
+        protocol,
+        figure=figure,
+        by=by,
+        names=names,
+        classes=classes,
+        invasive=invasive,
+        seed=seed,
+    )
+    rows = board.astype(object).where(board.notna(), None).to_dict("records")
+    print(display.as_json({"runs": rows}) if as_json else display.leaderboard_text(board, by))
+
+
+def fuse(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help=_RUN_HELP)],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    rule: Annotated[
+        Literal["mean", "product", "rank"], typer.Option(help="How answers are combined.")
+    ] = "mean",
+    per: options.Per = "file",
+    spread: Annotated[
+        bool, typer.Option("--spread", help="Pool each observation, and give each file its answer.")
+    ] = False,
+    data: options.IdData = None,
+    protocol: options.Protocol = None,
+    names: options.Names = None,
+    top: options.Top = 100,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Combine runs, or pool an observation's files."""
+    from lifeclef.common import fusion
+    from lifeclef.common.runs import write_run
+
+    fused = fusion.fuse(
+        runs, rule, per=per, spread=spread, data=data, protocol=protocol, names=names, top=top
+    )
+    write_run(fused, out, overwrite=overwrite)
+    log.info("Wrote %s.", out)
+
+
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="Predictions.")],
+    protocol: Annotated[
+        str,
+        typer.Option(
+            "--format",
+            metavar="PROTOCOL",
+            callback=options.check_protocol,
+            help="One of: lifeclef protocols.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, standard output.")
+    ] = None,
+    data: options.IdData = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write predictions as an edition's run file."""
+    from lifeclef.common import official
+
+    text = official.export(run, protocol, out, data=data, overwrite=overwrite)
+    if out is None:
+        print(text, end="")
+    else:
+        log.info("Wrote %s.", out)
+
+
+def validate(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="An official run file.")],
+    protocol: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", callback=options.check_protocol, help="One of: lifeclef protocols."
+        ),
+    ],
+    truth: Annotated[
+        Path | None, typer.Option("--truth", metavar="TRUTH", help="Refuse queries outside this.")
+    ] = None,
+    classes: options.Classes = None,
+) -> None:
+    """Check a run file against its edition's rules."""
+    from lifeclef.common import official
+
+    rows = official.validate(run, protocol, truth=truth, classes=classes)
+    queries = counted(rows["query"].nunique(), "query", "queries")
+    print(f"{run} is a valid {protocol} run: {counted(len(rows), 'prediction')} for {queries}.")
+
+
+def protocols() -> None:
+    """List the named rules for scoring a run."""
+    from lifeclef.app.display import columns
+    from lifeclef.common.protocols import PROTOCOLS
+
+    rows = [
+        (name, protocol.summary, protocol.run_format.layout if protocol.run_format else "")
+        for name, protocol in PROTOCOLS.items()
+    ]
+    print(columns([("protocol", "score", "run file"), *rows]))

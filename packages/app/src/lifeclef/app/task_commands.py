@@ -1,0 +1,106 @@
+"""`train` and `predict`, the same for every task."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lifeclef.app import options
+from lifeclef.common.errors import counted
+
+if TYPE_CHECKING:
+    from lifeclef.learn.task import Task
+
+log = logging.getLogger(__name__)
+
+_DATA_HELP = (
+    "A folder for each species, a folder with XML sidecars, or a table of path and species."
+)
+
+
+@dataclass(frozen=True)
+class TaskEntry:
+    """What the command line knows of a task before importing it."""
+
+    name: str
+    summary: str
+    methods: str
+
+    def load(self) -> Task:
+        task: Task = import_module(f"lifeclef.{self.name}").TASK
+        return task
+
+
+TASKS = {
+    "bird": TaskEntry(
+        "bird",
+        "Identify birds in sound recordings.",
+        "mfcc (the default), or mfcc-baseline (LifeCLEF's plain features).",
+    ),
+}
+
+
+def task_commands(entry: TaskEntry) -> typer.Typer:
+    example = f"Example: lifeclef {entry.name} train labelled/ --out model"
+    commands = typer.Typer(help=entry.summary, epilog=example, no_args_is_help=True)
+
+    @commands.command(epilog=f"Methods: {entry.methods}\n\n{example}")
+    def train(
+        data: Annotated[list[Path], typer.Argument(metavar="DATA...", help=_DATA_HELP)],
+        out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
+        method: Annotated[str | None, typer.Option(metavar="NAME", help="See below.")] = None,
+        seed: options.Seed = 0,
+        workers: options.Workers = None,
+        overwrite: options.Overwrite = False,
+    ) -> None:
+        """Learn species from labelled files, and say how well."""
+        from lifeclef.app.display import validation_text
+        from lifeclef.learn.model_folder import SKIPPED
+
+        task = entry.load()
+        options.as_usage_error(task.find_method, method)
+        model = task.train(
+            data, out, method=method, seed=seed, workers=workers, overwrite=overwrite
+        )
+        print(validation_text(model.validation))
+        _finish(out, len(model.skipped), out / SKIPPED)
+
+    @commands.command(
+        epilog=f"Example: lifeclef {entry.name} predict model unlabelled/ --out predictions.csv"
+    )
+    def predict(
+        model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that train wrote.")],
+        data: Annotated[Path, typer.Argument(metavar="DATA", help="A folder, a table or a file.")],
+        out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+        top: options.Top = 100,
+        per: options.Per = "file",
+        precision: Annotated[
+            float,
+            typer.Option(
+                min=0.01, max=1, metavar="P", help="The share of accepted answers to be right."
+            ),
+        ] = 0.9,
+        workers: options.Workers = None,
+        overwrite: options.Overwrite = False,
+    ) -> None:
+        """Rank the species for each file or observation."""
+        from lifeclef.learn.model import skipped_list, write_predictions
+
+        loaded = entry.load().load(model)
+        chunks = loaded.predict_chunks(data, top=top, per=per, precision=precision, workers=workers)
+        skipped = write_predictions(chunks, out, overwrite=overwrite)
+        _finish(out, len(skipped), skipped_list(out))
+
+    return commands
+
+
+def _finish(out: Path, skipped: int, listed_in: Path) -> None:
+    log.info("Wrote %s.", out)
+    if skipped:
+        log.warning("Skipped %s: see %s.", counted(skipped, "file"), listed_in)
+        raise typer.Exit(options.SOME_FILES_SKIPPED)

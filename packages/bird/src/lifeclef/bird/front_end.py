@@ -1,0 +1,70 @@
+"""What stands out of a recording's noise: a denoised spectrogram, its peaks, and its MFCC.
+
+The settings were chosen by cross-validation on the training half of the Xeno-canto and NIPS4B set.
+"""
+
+import heapq
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from lifeclef.bird.audio import read_pieces
+from lifeclef.bird.mel import Mel, noise_floor
+from lifeclef.bird.mfcc import COEFFICIENTS, cepstra_with_deltas
+from lifeclef.common.arrays import Floats, Ints
+from lifeclef.learn.method import Features
+
+_LEAST_FLOOR = 3e-3  # of the mean power: an empty band must not turn its rounding into song
+_SMOOTHING = 0.7  # in frames and bands
+_PEAK_WIDTH = 5  # in bands
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    mel: Mel = Mel(rate=32_000, window=512, hop=256, bands=72, low=250, high=11_000)
+    piece_seconds: float = 30  # each piece has its own noise floor
+    most_pieces: int = 10  # the liveliest are kept, so any length takes the same memory
+    peaks_per_second: int = 60
+    most_peaks: int = 1500
+
+    def __call__(self, path: Path) -> Features:
+        pieces = map(self._denoise, read_pieces(path, self.mel.rate, self.piece_seconds))
+        kept = heapq.nlargest(self.most_pieces, pieces, key=lambda piece: np.sum(piece[0] ** 2))
+        levels = np.concatenate([levels for levels, _ in kept])
+        peaks, loudness = self._find_peaks(levels)
+        return {
+            "levels": levels.astype(np.float16),
+            "peaks": peaks,
+            "loudness": loudness,
+            "mfcc": _active_mfcc(levels),
+            "background": np.log(kept[0][1] + 1e-12),
+        }
+
+    def _denoise(self, samples: Floats) -> tuple[Floats, Floats]:
+        """Give each band's excess over its noise floor, whatever the gain, and that floor."""
+        samples = samples - samples.mean()
+        power = self.mel.power(samples / (np.abs(samples).max() or 1))
+        power /= power.mean() or 1
+        floor = noise_floor(power)
+        # A fourth root beat the logarithm, which magnifies noise.
+        return (np.sqrt(np.sqrt(power / (floor + _LEAST_FLOOR))) - 1).clip(0), floor
+
+    def _find_peaks(self, levels: Floats) -> tuple[Ints, Floats]:
+        """Give the (frame, band) and the level of the loudest points on the sound's ridges."""
+        smooth = ndimage.gaussian_filter(levels, _SMOOTHING)
+        is_peak = (smooth == ndimage.maximum_filter1d(smooth, _PEAK_WIDTH)) & (smooth > 0)
+        seconds = len(levels) * self.mel.hop / self.mel.rate
+        count = min(self.most_peaks, 1 + int(self.peaks_per_second * seconds))
+        loudest = np.argsort(-smooth[is_peak], kind="stable")[:count]
+        return np.argwhere(is_peak)[loudest].astype(np.int32), smooth[is_peak][loudest]
+
+
+def _active_mfcc(levels: Floats) -> Floats:
+    """Give the mean and deviation of MFCC and their deltas, with frames weighted by activity."""
+    frames = cepstra_with_deltas(levels, COEFFICIENTS)
+    activity = np.einsum("ij,ij->i", levels, levels)
+    weights = activity / (activity.sum() or 1)
+    mean = weights @ frames
+    return np.concatenate([mean, np.sqrt(weights @ (frames - mean) ** 2)])

@@ -1,0 +1,68 @@
+"""Mel spectrograms, equal to librosa's at its defaults, and faster."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lifeclef.common.arrays import Floats
+
+_SAMPLES_AT_ONCE = 65_536  # frames x window: every step's result then stays in the cache
+_FRAMES_FOR_FLOOR = 1000
+# Slaney's scale is linear up to 1 kHz, which is 15 mel, and logarithmic above.
+_KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
+
+
+@dataclass(frozen=True)
+class Mel:
+    """`window` and `hop` are in samples; `rate`, `low` and `high` in Hz."""
+
+    rate: int
+    window: int
+    hop: int
+    bands: int
+    low: float
+    high: float
+
+    def power(self, samples: Floats) -> Floats:
+        """Give the float32 power of (frames, bands); frame i is centred on sample i * hop."""
+        taper, filters = _tables(self)
+        padded = np.pad(samples.astype(np.float32, copy=False), self.window // 2)
+        frames = sliding_window_view(padded, self.window)[:: self.hop]
+        power = np.empty((len(frames), self.bands), np.float32)
+        step = max(1, _SAMPLES_AT_ONCE // self.window)
+        for start in range(0, len(frames), step):
+            parts = scipy.fft.rfft(frames[start : start + step] * taper).view(np.float32)
+            parts *= parts
+            np.matmul(parts[:, 0::2] + parts[:, 1::2], filters, out=power[start : start + step])
+        return power
+
+
+def noise_floor(power: Floats) -> Floats:
+    """Give the power that each band stays under 30% of the time."""
+    frames = power[:: 1 + len(power) // _FRAMES_FOR_FLOOR]
+    return np.sort(frames.T)[:, int(0.3 * len(frames))]
+
+
+@cache
+def _tables(mel: Mel) -> tuple[Floats, Floats]:
+    """Give the Hann window, and (frequencies, bands) triangular filters of equal area."""
+    edges = _to_hertz(np.linspace(_to_mel(mel.low), _to_mel(mel.high), mel.bands + 2))
+    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
+    hertz = np.fft.rfftfreq(mel.window, 1 / mel.rate)[:, None]
+    slopes = np.minimum((hertz - left) / (centre - left), (right - hertz) / (right - centre))
+    filters = slopes.clip(0) * 2 / (right - left)
+    return np.hanning(mel.window + 1)[:-1].astype(np.float32), filters.astype(np.float32)
+
+
+def _to_mel(hertz: float) -> float:
+    if hertz < _KNEE_HZ:
+        return hertz * _KNEE_MEL / _KNEE_HZ
+    return float(_KNEE_MEL + np.log(hertz / _KNEE_HZ) / _LOG_STEP)
+
+
+def _to_hertz(mels: Floats) -> Floats:
+    above = _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
+    return np.where(mels < _KNEE_MEL, mels * _KNEE_HZ / _KNEE_MEL, above)

@@ -1,0 +1,100 @@
+"""`mfcc`: gated MFCC, joined by the shapes that a song draws around its spectrogram's peaks.
+
+A patch is cut around each peak and described on axes learned from the training set. The vector
+holds the patches' second moments in each zone of pitch, which beat a k-means codebook's counts.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lifeclef.bird.front_end import FrontEnd
+from lifeclef.common.arrays import Floats, Ints
+from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.encoders import EncoderMethod
+from lifeclef.learn.method import Examples, Features
+from lifeclef.learn.vectors import signed_root, unit, whitening
+from lifeclef.learn.weights import load_weights, save_weights
+
+_AXES = "axes.safetensors"
+_TRAINING_PATCHES = 24_000
+_SHRINKAGE = 0.3
+_CONSTANT = 0.3  # appended to each patch, so that its second moments hold its mean too
+_ZONE_WIDTH = 0.6  # the deviation of a zone's Gaussian edge, in zones
+_LOUDNESS_POWER = 1.5  # the main bird is usually the loudest
+
+
+@dataclass(frozen=True)
+class Axes:
+    mean: Floats
+    projection: Floats
+
+
+@dataclass(frozen=True)
+class PeakPatches(EncoderMethod):
+    """The settings were chosen like the front end's."""
+
+    preprocessing: FrontEnd = FrontEnd()
+    patch_frames: int = 25
+    patch_bands: int = 17
+    dimensions: int = 32
+    zones: int = 16
+    mfcc_weight: float = 0.2
+
+    def extractor(self) -> FrontEnd:
+        return self.preprocessing
+
+    def fit_encoder(self, examples: Examples, seed: int) -> "PatchEncoder":
+        random = np.random.default_rng(seed)
+        each = max(1, _TRAINING_PATCHES // len(examples))
+        sample = []
+        for features in examples:
+            if len(odds := features["loudness"].astype(float) ** 2):
+                drawn = random.choice(features["peaks"], min(each, 200), p=odds / odds.sum())
+                sample.append(self.cut_patches(features["levels"], drawn))
+        if not sample:
+            raise LifeclefError("The training recordings are silent.")
+        axes = Axes(*whitening(np.concatenate(sample), self.dimensions, _SHRINKAGE))
+        return PatchEncoder(self, axes)
+
+    def load_encoder(self, folder: Path) -> "PatchEncoder":
+        return PatchEncoder(self, load_weights(Axes, folder / _AXES))
+
+    def cut_patches(self, levels: Floats, peaks: Ints) -> Floats:
+        """Give the flattened patch around each peak, at unit length."""
+        shape = (self.patch_frames, self.patch_bands)
+        padded = np.pad(levels.astype(np.float32), [(side // 2, side // 2) for side in shape])
+        patches = sliding_window_view(padded, shape)[peaks[:, 0], peaks[:, 1]]
+        return unit(patches.reshape(len(peaks), shape[0] * shape[1]))
+
+
+@dataclass(frozen=True)
+class PatchEncoder:
+    method: PeakPatches
+    axes: Axes
+
+    @property
+    def extractor(self) -> FrontEnd:
+        return self.method.preprocessing
+
+    def encode(self, features: Features) -> Floats:
+        levels, peaks, zones = features["levels"], features["peaks"], self.method.zones
+        patches = self.method.cut_patches(levels, peaks)
+        shapes = unit((patches - self.axes.mean) @ self.axes.projection)
+        shapes = np.pad(shapes, ((0, 0), (0, 1)), constant_values=_CONSTANT)
+        offsets = peaks[:, 1] * zones / levels.shape[1] - (np.arange(zones)[:, None] + 0.5)
+        weights = np.exp(-0.5 * (offsets / _ZONE_WIDTH) ** 2)
+        weights *= features["loudness"] ** _LOUDNESS_POWER
+        weights[weights < 1e-12] = 0  # denormal numbers are slow
+        moments = (shapes.T * weights[:, None].astype(np.float32)) @ shapes
+        rows, columns = np.triu_indices(shapes.shape[1])
+        views = (
+            unit(signed_root(moments[:, rows, columns].ravel())),
+            unit(signed_root(features["mfcc"])),
+        )
+        return np.concatenate([views[0], self.method.mfcc_weight * views[1]])
+
+    def save(self, folder: Path) -> None:
+        save_weights(self.axes, folder / _AXES)

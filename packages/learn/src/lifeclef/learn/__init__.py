@@ -1,0 +1,1 @@
+"""What every task shares: methods, cross-validation, calibration, models and workers."""

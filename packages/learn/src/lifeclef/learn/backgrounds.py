@@ -1,0 +1,50 @@
+"""Finding clips of one recording by their background, where no author or id says so.
+
+An extractor opts in with a `background` feature: a vector, such as a noise floor in log units.
+"""
+
+import logging
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from lifeclef.common.arrays import Bools, Ints
+from lifeclef.common.observations import NO_LINK, join_links
+from lifeclef.learn.method import Examples
+
+log = logging.getLogger(__name__)
+
+# Backgrounds are shared if they are closer than all but this share of pairs of two species.
+_CHANCE = 0.05
+_PAIRS = 20_000
+_FEWEST_GROUPS = 3  # a species that was recorded at one place still gets a score
+_MOST_CLUSTERED = 4000  # clustering takes the square of this
+
+
+def join_shared_backgrounds(examples: Examples, is_anonymous: Bools) -> Ints:
+    """Give the examples' groups, with each species' anonymous records joined by background."""
+    rows = np.flatnonzero(is_anonymous)
+    labels = examples.labels[rows]
+    if len(set(labels)) < 2 or "background" not in examples[0]:
+        return examples.groups
+    backgrounds = np.array([examples[row]["background"] for row in rows])
+    backgrounds -= backgrounds.mean(axis=1, keepdims=True)  # the gain says nothing
+    one, other = np.random.default_rng(0).integers(len(rows), size=(2, _PAIRS))
+    distances = np.linalg.norm(backgrounds[one] - backgrounds[other], axis=1)
+    close = np.quantile(distances[labels[one] != labels[other]], _CHANCE)
+    links = np.full(len(examples), NO_LINK)
+    for species in np.unique(labels):
+        own = np.flatnonzero(labels == species)
+        for part in np.array_split(own, 1 + len(own) // _MOST_CLUSTERED):
+            if len(part) > _FEWEST_GROUPS:
+                tree = linkage(backgrounds[part], "average")
+                count = max(_FEWEST_GROUPS, fcluster(tree, close, "distance").max())
+                links[rows[part]] = links.max() + fcluster(tree, count, "maxclust")
+    groups = join_links([examples.groups, links])
+    if groups.max() + 1 < len(np.unique(examples.groups)):
+        log.info(
+            "%d files have no author or observation id. Those of one species that share their "
+            "background are held out together, as one observation.",
+            len(rows),
+        )
+    return groups

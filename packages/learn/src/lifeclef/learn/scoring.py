@@ -1,0 +1,18 @@
+"""What a worker does with each file of a prediction. It imports little, to start quickly."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lifeclef.common.arrays import Floats
+from lifeclef.learn.method import Scorer
+
+
+@dataclass(frozen=True)
+class FileScorer:
+    """Files are scored one at a time, so no answer can depend on its neighbours."""
+
+    scorer: Scorer
+
+    def __call__(self, path: Path) -> Floats:
+        scores: Floats = self.scorer.score([self.scorer.extractor(path)]).scores[0]
+        return scores

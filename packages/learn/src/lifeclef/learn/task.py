@@ -1,0 +1,61 @@
+"""A task is a kind of file and a table of methods; `train` and `load` come with it.
+
+Every worker imports its task, so the heavy modules are imported only when called.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.method import Method
+
+if TYPE_CHECKING:
+    from lifeclef.common.tables import Data, PathLike
+    from lifeclef.learn.model import Model
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    suffixes: frozenset[str]
+    methods: Mapping[str, Method]  # the first is the default
+
+    def train(
+        self,
+        data: Data,
+        out: PathLike | None = None,
+        *,
+        method: str | Method | None = None,
+        seed: int = 0,
+        overwrite: bool = False,
+        workers: int | None = None,
+    ) -> Model:
+        """Cross-validate a method on labelled data, then fit it on all of it.
+
+        `data` is a folder, a table, a data frame, or a list of them. `method` is a name, or one of
+        the task's methods with other settings. The model is saved if `out` is given.
+        """
+        from lifeclef.learn.training import train_model
+
+        if method is None or isinstance(method, str):
+            method = self.find_method(method or next(iter(self.methods)))
+        return train_model(self, method, data, out, seed=seed, overwrite=overwrite, workers=workers)
+
+    def load(self, folder: PathLike) -> Model:
+        """Open a model folder. That runs none of its contents as code."""
+        from lifeclef.learn.model import load_model
+
+        return load_model(self, Path(folder))
+
+    def find_method(self, name: str) -> Method:
+        if name not in self.methods:
+            choices = ", ".join(self.methods)
+            raise LifeclefError(f"There is no {self.name} method '{name}': choose from {choices}.")
+        return self.methods[name]
+
+    def name_of(self, method: Method) -> str:
+        return next(name for name, known in self.methods.items() if type(known) is type(method))

@@ -1,0 +1,21 @@
+"""Dataclasses of arrays as safetensors files, which hold no code."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import safetensors.numpy
+
+Part = TypeVar("Part")
+
+
+def save_weights(part: object, path: Path) -> None:
+    """Write each field of a dataclass as a tensor."""
+    tensors = {name: np.asarray(value, order="C") for name, value in vars(part).items()}
+    path.write_bytes(safetensors.numpy.save(tensors))
+
+
+def load_weights(kind: type[Part], path: Path) -> Part:
+    """Read what `save_weights` wrote."""
+    tensors = safetensors.numpy.load_file(path)
+    return kind(**{name: array if array.ndim else array.item() for name, array in tensors.items()})
