@@ -1,4 +1,4 @@
-"""Results as text for a terminal."""
+"""Scores and audits as text for a terminal."""
 
 import json
 import math
@@ -10,10 +10,7 @@ import pandas as pd
 from lifeclef.common.errors import counted, list_some
 from lifeclef.common.evaluation import Evaluation, Scores
 from lifeclef.common.leaks import Audit
-from lifeclef.learn.calibration import DEFAULT_PRECISION
-from lifeclef.learn.validation import Validation
 
-_WEAKEST_SHOWN = 5
 _LEAKS_SHOWN = 10
 
 
@@ -26,35 +23,6 @@ def columns(rows: Iterable[Sequence[object]], indent: str = "") -> str:
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
-
-
-def validation_text(validation: Validation) -> str:
-    lines = [
-        f"Trained on {len(validation.species):,} species: {counted(validation.records, 'file')} "
-        f"of {counted(validation.observations, 'observation')}."
-    ]
-    if validation.figures:
-        weakest = [
-            (score.species, f"{score.mrr:.3f}", counted(score.observations, "observation"))
-            for score in validation.weakest[:_WEAKEST_SHOWN]
-        ]
-        lines += [
-            f"Cross-validated by observation in {counted(validation.folds, 'fold')}, "
-            "with 95% intervals:",
-            columns(
-                [("MRR", validation.figures["mrr"]), ("top-1", validation.figures["top1"])], "  "
-            ),
-            f"At {DEFAULT_PRECISION:.0%} precision, {validation.accepted:.0%} of answers "
-            "are accepted.",
-            "Weakest species, by MRR:",
-            columns(weakest, "  "),
-        ]
-    if validation.not_scored:
-        lines.append(
-            "Trained on but not scored, for want of a second observation: "
-            f"{list_some(validation.not_scored, 20)}."
-        )
-    return "\n".join(lines)
 
 
 def evaluation_text(evaluation: Evaluation, by: str | None) -> str:

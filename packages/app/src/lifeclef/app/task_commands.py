@@ -59,7 +59,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         overwrite: options.Overwrite = False,
     ) -> None:
         """Learn species from labelled files, and say how well."""
-        from lifeclef.app.display import validation_text
+        from lifeclef.app.training_summary import validation_text
         from lifeclef.learn.model_folder import SKIPPED
 
         task = entry.load()

@@ -77,6 +77,8 @@ def _decode(path: Path) -> Blocks:
         yield from _decode_with_ffmpeg(path)
         return
     with file:
+        if not file.frames:  # a recorder that loses power never writes the length
+            yield from _decode_with_ffmpeg(path)
         try:
             while len(samples := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
                 yield file.samplerate, samples

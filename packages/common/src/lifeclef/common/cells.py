@@ -2,6 +2,7 @@
 
 import csv
 import io
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -85,4 +86,4 @@ def _split_irregular(text: str, separator: str, source: str, first_row: int) -> 
             f"{source}, row {first_row + len(rows)}: a quotation mark is not closed where its "
             'cell ends. Close it, or write it as "" inside a quoted cell.'
         ) from error
-    return pd.DataFrame(rows, dtype="str").fillna("")
+    return pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), dtype="str")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 # Our name for a column -> its other names, the most trusted first.
 Vocabulary = Mapping[str, Sequence[str]]
@@ -50,6 +51,7 @@ RUNS: Vocabulary = {
 }
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """Reduce a header to what tells it from others.
 

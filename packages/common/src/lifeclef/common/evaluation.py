@@ -131,7 +131,7 @@ def score_answers(answers: Answers, protocol: Protocol, seed: int) -> Scores:
 
 def break_down(answers: Answers, column: str) -> dict[str, Answers]:
     """Part the queries by a column of the truth."""
-    filled = [name for name, cells in answers.truth.items() if (cells.fillna("") != "").any()]
+    filled = [name for name, cells in answers.truth.items() if (cells.dropna() != "").any()]
     ours = next(iter(find_columns([column], TRUTH)), column)
     wanted = {column_key(column), column_key(ours)}
     name = next((name for name in filled if column_key(str(name)) in wanted), None)

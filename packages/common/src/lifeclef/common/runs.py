@@ -4,6 +4,7 @@ In memory, `query` and `species` are categorical text. Species that tie share a 
 """
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +35,15 @@ def run_from_table(table: Table) -> pd.DataFrame:
     run = table.rows.copy(deep=False)
     if run.empty:
         raise LifeclefError(f"{table.source} holds no predictions.")
-    for column in ("query", "species"):
-        codes, names = pd.factorize(run[column])
+    with ThreadPoolExecutor() as threads:  # Arrow releases the GIL
+        coded = {name: threads.submit(pd.factorize, run[name]) for name in ("query", "species")}
+        numbers = {
+            name: threads.submit(table.numbers, name, optional=name == "unknown")
+            for name in ("rank", "probability", "unknown")
+            if name in run
+        }
+    for column, future in coded.items():
+        codes, names = future.result()
         if "" in names:
             table.refuse(run[column] == "", column, "but every row needs one.")
         run[column] = pd.Categorical.from_codes(codes, names, validate=False)
@@ -43,10 +51,9 @@ def run_from_table(table: Table) -> pd.DataFrame:
     pairs = queries * (species.max() + 1) + species
     if not first_of_each(np.sort(pairs)).all():
         table.refuse(pd.Series(pairs).duplicated(), "species", "which its query already lists.")
-    for column in {"probability", "unknown"} & set(run):
-        run[column] = table.numbers(column, optional=column == "unknown")
+    run = run.assign(**{name: future.result() for name, future in numbers.items()})
     if "rank" in run:
-        ranks = table.numbers("rank")
+        ranks = run["rank"].to_numpy()
         is_bad = (ranks != np.floor(ranks)) | (ranks < 0) | (ranks > np.iinfo(np.int32).max)
         table.refuse(is_bad, "rank", "which is not 1, 2, 3... Are the columns in the right order?")
         run["rank"] = ranks.astype(np.int64) + (ranks.min() == 0)  # some count from 0

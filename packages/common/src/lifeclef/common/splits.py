@@ -162,7 +162,7 @@ def _draw_authors(authors: Ints, groups: Ints, share: float, seed: int) -> Bools
     for team in drawn:
         if abs(lacking - sizes[team]) < abs(lacking):
             chosen.append(team)
-            lacking -= sizes[team]
+            lacking -= int(sizes[team])
     return np.isin(teams, chosen or [min(drawn, key=sizes.__getitem__)])
 
 

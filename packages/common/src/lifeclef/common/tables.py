@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -121,15 +122,19 @@ def describe(source: Source) -> str:
 
 def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
     """Strip padding and the guard that `outputs` puts before formulas, and drop empty rows."""
-    grid = grid.copy(deep=False)
+
+    def tidy(column: "pd.Series[str]") -> "pd.Series[str]":
+        text = column.str.strip()
+        is_guarded = text.str.startswith("'").any()
+        return text.str.replace(r"^'('*[=+\-@])", r"\1", regex=True) if is_guarded else text
+
+    with ThreadPoolExecutor() as threads:  # Arrow releases the GIL
+        columns = list(threads.map(tidy, (column for _, column in grid.items())))
     is_empty = np.ones(len(grid), dtype=bool)
-    for column in grid:
-        text = grid[column].str.strip()
-        if text.str.startswith("'").any():
-            text = text.str.replace(r"^'('*[=+\-@])", r"\1", regex=True)
+    for column in columns:
         if is_empty.any():
-            is_empty &= (text == "").to_numpy()
-        grid[column] = text
+            is_empty &= (column == "").to_numpy()
+    grid = pd.DataFrame(dict(enumerate(columns)), copy=False)
     return grid[~is_empty] if is_empty.any() else grid
 
 

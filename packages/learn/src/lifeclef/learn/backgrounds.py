@@ -15,7 +15,8 @@ from lifeclef.learn.method import Examples
 log = logging.getLogger(__name__)
 
 # Backgrounds are shared if they are closer than all but this share of pairs of two species.
-_CHANCE = 0.05
+# At 0.02, the bird training set scores about the same with and without its recordists' names.
+_CHANCE = 0.02
 _PAIRS = 20_000
 _FEWEST_GROUPS = 3  # a species that was recorded at one place still gets a score
 _MOST_CLUSTERED = 4000  # clustering takes the square of this

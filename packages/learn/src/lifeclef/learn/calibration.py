@@ -23,8 +23,7 @@ class Calibration:
 
     def probabilities(self, scores: Floats) -> Floats:
         """Give (records, species + 1) probabilities; the last column is "none of these"."""
-        shares: Floats = np.exp(_log_probabilities(scores, self.scale, self.none_score))
-        return shares
+        return np.exp(_log_probabilities(scores, self.scale, self.none_score))
 
     def accepts(self, top_probabilities: Floats, precision: float) -> Bools:
         """Say which best answers are sure enough."""
@@ -33,7 +32,7 @@ class Calibration:
 
 
 def _log_probabilities(scores: Floats, scale: float, none_score: float) -> Floats:
-    logits = scale * np.column_stack([scores, np.full(len(scores), none_score)])
+    logits: Floats = scale * np.column_stack([scores, np.full(len(scores), none_score)])
     logits -= logits.max(axis=1, keepdims=True)
     logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
     return logits

@@ -1,0 +1,42 @@
+"""Checks and benchmarks. They run in the one environment that `uv run` has already made."""
+
+import nox
+
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["lint", "tests"]
+
+PACKAGES = ("common", "learn", "bird", "app")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff, strict mypy, and the direction of imports."""
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Every test. Those on real data need LIFECLEF_DATA."""
+    session.run("pytest", *session.posargs)
+
+
+def add_session(package: str) -> None:
+    def run(session: nox.Session) -> None:
+        session.run("pytest", f"tests/{package}", f"packages/{package}", *session.posargs)
+
+    run.__doc__ = f"The tests of lifeclef.{package}."
+    nox.session(name=package)(run)
+
+
+for package in PACKAGES:
+    add_session(package)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time lifeclef beside its peers; name benchmarks after -- to run only those."""
+    for name in session.posargs or ("bird", "scoring"):
+        session.run("uv", "run", "--group", "bench", "python", "-m", f"benchmarks.{name}")

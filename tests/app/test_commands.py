@@ -1,0 +1,150 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+import typer
+
+from lifeclef.app.cli import app
+from lifeclef.app.task_commands import TASKS
+from lifeclef.common.protocols import PROTOCOLS
+
+LIFECLEF = [sys.executable, "-m", "lifeclef.app"]
+
+
+def all_commands(command=None, words=()):
+    command = command or typer.main.get_command(app)
+    yield words
+    for name, below in getattr(command, "commands", {}).items():
+        yield from all_commands(below, (*words, name))
+
+
+@pytest.mark.parametrize("words", list(all_commands()), ids=" ".join)
+def test_every_help_has_an_example(cli, words):
+    assert "Example: lifeclef" in cli(*words, "--help").out
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_help_names_every_method(task):
+    assert all(method in TASKS[task].methods for method in TASKS[task].load().methods)
+
+
+def test_help_imports_no_heavy_library():
+    code = "import sys, lifeclef.app.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pandas", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_demo_prints_and_runs_the_real_commands(cli, task):
+    outcome = cli("demo", task, "--out", "demo")
+    assert outcome.status == 0
+    assert f"$ lifeclef {task} train sets/train.csv --out model" in outcome.out
+    scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/labelled", "--json").out)
+    assert scores["queries"] - scores["missing"] == 30
+    assert scores["mrr"] * scores["queries"] / 30 > 0.9
+
+
+def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
+    shutil.copytree(songs, tmp_path / "data")
+    write("data/Avis gravis/empty.wav", "")
+    write("data/Avis gravis/=notes.mp3", "field notes")
+    for command, listing in (
+        (["train", "data", "--out", "model"], "model/skipped.csv"),
+        (["predict", "model", "data/Avis gravis", "--out", "run.csv"], "run.skipped.csv"),
+    ):
+        outcome = cli("bird", *command)
+        assert outcome.status == 3
+        assert "empty.wav: the file is empty" in outcome.err
+        assert len(pd.read_csv(listing)) == 2
+    assert pd.read_csv("run.skipped.csv")["query"][0] == "'=notes.mp3"
+    assert pd.read_csv("run.csv")["query"].nunique() == 6
+    assert cli("bird", "predict", "model", songs, "--out", "run.csv", "--overwrite").status == 0
+    assert not (tmp_path / "run.skipped.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("bird train no-species.csv --out m", 1, "has no column 'species'"),
+        ("bird train empty --out m", 1, "holds no file"),
+        ("bird train one --out m", 1, "at least two species"),
+        ("bird train absent --out m", 1, "does not exist"),
+        ("bird train moved.csv --out m", 1, "a.wav: no such file"),
+        ("bird train one --out moved.csv", 1, "is a file"),
+        ("bird train one --out m --method magic", 2, "choose from mfcc"),
+        ("bird predict empty one --out m", 1, "is not a model"),
+        ("evaluate moved.csv moved.csv --protocol magic", 2, "no protocol 'magic'"),
+        ("evaluate absent.csv moved.csv", 1, "absent.csv cannot be read"),
+        ("compare moved.csv --truth moved.csv", 1, "at least two"),
+    ],
+)
+def test_bad_input_gets_one_sentence_and_writes_nothing(
+    cli, write, tmp_path, command, status, message
+):
+    write("no-species.csv", "path\na.wav\n"), write("moved.csv", "path,species\na.wav,x\nb.wav,y\n")
+    write("one/x/a.wav"), (tmp_path / "empty").mkdir()
+    outcome = cli(*command.split())
+    assert (outcome.status, outcome.out) == (status, "")
+    assert message in outcome.err.splitlines()[-1]
+    assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
+def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
+    for copy in range(8):
+        shutil.copytree(songs, tmp_path / f"data{copy}")
+    command = [*LIFECLEF, "bird", "train", *(f"data{n}" for n in range(8)), "--out", "out/model"]
+    options = {"cwd": tmp_path, "env": os.environ | {"LIFECLEF_CACHE": str(tmp_path / "cache")}}
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True, **options)
+    while not (cached := list(tmp_path.glob("cache/*/*/*/*.safetensors"))):
+        assert process.poll() is None
+        time.sleep(0.01)
+    os.killpg(process.pid, signal.SIGINT)
+    assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    assert not list(tmp_path.glob("out/*"))
+    written = cached[0].stat().st_mtime_ns
+    subprocess.run(command, check=True, capture_output=True, **options)
+    assert cached[0].stat().st_mtime_ns == written
+
+
+def test_a_script_needs_no_main_guard(songs, write):
+    script = write("script.py", f"from lifeclef import bird\nprint(bird.train({str(songs)!r}))")
+    output = subprocess.check_output([sys.executable, script], text=True)
+    assert output == "<bird model: mfcc, 6 species>\n"
+
+
+def test_ids_survive_from_sidecars_to_an_official_run(cli, songs, write, tmp_path):
+    for number, path in enumerate(sorted(songs.rglob("*.flac"))):
+        genus, species = path.parent.name.split()
+        write(f"data/{number}.flac", path.read_bytes())
+        write(
+            f"data/{number}.xml",
+            f"<Audio><MediaId>9{number}</MediaId><ClassId>00{number // 6}</ClassId>"
+            f"<Genus>{genus}</Genus><Species>{species}</Species></Audio>",
+        )
+    cli("split", "data", "--out", "sets", "--protocol", "birdclef2014")
+    cli("bird", "train", "sets/train.csv", "--out", "model")
+    cli("bird", "predict", "model", "sets/test.csv", "--out", "a.csv")
+    cli("fuse", "a.csv", "a.csv", "--rule", "product", "--out", "b.csv")
+    write("run.txt", cli("export", "b.csv", "--format", "birdclef2014").out)
+    run = pd.read_csv("run.txt", sep=";", header=None, dtype=str)
+    assert run[0].str.startswith("9").all()
+    assert set(run[1]) == {f"00{n}" for n in range(6)}
+    assert "72 predictions for 12" in cli("validate", "run.txt", "--protocol", "birdclef2014").out
+    compare = "compare a.csv run.txt --truth sets/test.csv --protocol birdclef2014"
+    board = json.loads(cli(*compare.split(), "--json").out)["runs"]
+    assert board[0]["score"] == board[1]["score"] > 0.8
+    assert "gap to the best" in cli(*compare.split(), "--by", "species").out
+    assert "0 of 12 test records leak" in cli("audit", "sets/train.csv", "sets/test.csv").out
+    assert len(json.loads(cli("audit", "data", "sets/test.csv", "--json").out)["leaks"]) == 12
+
+
+def test_protocols_are_listed(cli):
+    assert [line.split()[0] for line in cli("protocols").out.splitlines()[1:]] == list(PROTOCOLS)

@@ -1,0 +1,35 @@
+import pytest
+
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.outputs import staged_file, staged_folder
+
+
+@pytest.mark.parametrize("stage", [staged_file, staged_folder])
+def test_an_interrupted_write_leaves_nothing(tmp_path, stage):
+    def interrupted():
+        with stage(tmp_path / "out", overwrite=False) as scratch:
+            (scratch / "part" if scratch.is_dir() else scratch).write_text("half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_is_replaced_only_when_asked(write):
+    path = write("out.csv", "mine")
+    with pytest.raises(LifeclefError, match="--overwrite"), staged_file(path, overwrite=False):
+        pass
+    assert path.read_text() == "mine"
+    with staged_file(path, overwrite=True) as scratch:
+        scratch.write_text("new")
+    assert path.read_text() == "new"
+
+
+def test_overwriting_a_folder_spares_the_files_that_are_not_written(write, tmp_path):
+    write("out/notes.txt", "mine")
+    write("out/train.csv", "old")
+    with staged_folder(tmp_path / "out", overwrite=True) as scratch:
+        (scratch / "train.csv").write_text("new")
+    found = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert found == {"notes.txt": "mine", "train.csv": "new"}

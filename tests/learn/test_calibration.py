@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from lifeclef.learn.calibration import UNKNOWN_SHARE, fit_calibration
+
+
+def stream(count, seed, gap=2.0):
+    random = np.random.default_rng(seed)
+    labels = random.integers(8, size=count)
+    return random.normal(size=(count, 8)) + gap * np.eye(8)[labels], labels
+
+
+def calibrated(scores, labels, groups=None):
+    groups = np.arange(len(labels)) if groups is None else groups
+    return fit_calibration(scores, labels, groups, held_out=True)
+
+
+def test_it_finds_the_true_scale_of_gaussian_scores():
+    # With unit noise and a gap of d, the exact posterior is softmax(d * scores).
+    assert calibrated(*stream(3000, 0)).scale == pytest.approx(2, rel=0.1)
+
+
+def test_probabilities_do_not_depend_on_the_scores_units():
+    scores, labels = stream(200, 0)
+    plain = calibrated(scores, labels).probabilities(scores)
+    shifted = calibrated(scores * 50 - 7, labels).probabilities(scores * 50 - 7)
+    assert shifted == pytest.approx(plain, abs=1e-3)
+
+
+@pytest.mark.parametrize("precision", [0.7, 0.9])
+def test_accepted_answers_are_right_as_often_as_promised(precision):
+    calibration = calibrated(*stream(1000, 0))
+    scores, labels = stream(5000, 1)
+    strangers = round(5000 * UNKNOWN_SHARE)
+    scores[:strangers], labels[:strangers] = stream(strangers, 2, gap=0)[0], -1
+    named = calibration.probabilities(scores)[:, :-1]
+    accepted = calibration.accepts(named.max(axis=1), precision)
+    assert (named.argmax(axis=1) == labels)[
+        accepted
+    ].mean() >= precision - 0.015  # two standard errors
+    assert accepted.mean() > 0.15
+
+
+def test_a_few_observations_promise_nothing_however_many_files_they_have():
+    scores, labels = stream(100, 0, gap=20)
+    sure = np.array([1.0])
+    assert calibrated(scores, labels).accepts(sure, 0.9).all()
+    assert not calibrated(scores, labels, np.arange(100) % 4).accepts(sure, 0.9).any()
