@@ -17,7 +17,6 @@ from lifeclef.common.arrays import Floats, Ints
 from lifeclef.learn.method import Features
 
 _LEAST_FLOOR = 3e-3  # of the mean power: an empty band must not turn its rounding into song
-_NOISE_LEVEL = 0.7  # which the peaks of steady noise seldom pass
 _SMOOTHING = 0.7  # in frames and bands
 _PEAK_WIDTH = 5  # in bands
 
@@ -59,11 +58,7 @@ class FrontEnd:
         seconds = len(levels) * self.mel.hop / self.mel.rate
         count = min(self.most_peaks, 1 + int(self.peaks_per_second * seconds))
         loudest = np.argsort(-smooth[is_peak], kind="stable")[:count]
-        loudness = smooth[is_peak][loudest]
-        # Without this gate, minutes of noise would outweigh seconds of song.
-        loudness -= min(_NOISE_LEVEL, loudness.max(initial=0) / 2)
-        is_song = loudness > 0
-        return np.argwhere(is_peak)[loudest[is_song]].astype(np.int32), loudness[is_song]
+        return np.argwhere(is_peak)[loudest].astype(np.int32), smooth[is_peak][loudest]
 
 
 def _active_mfcc(levels: Floats) -> Floats:
