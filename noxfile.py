@@ -5,7 +5,7 @@ import nox
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
-PACKAGES = ("common", "learn", "bird", "app")
+PACKAGES = ("common", "learn", "bird", "plant", "app")
 
 
 @nox.session
@@ -38,5 +38,5 @@ for package in PACKAGES:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time lifeclef beside its peers; name benchmarks after -- to run only those."""
-    for name in session.posargs or ("bird", "scoring"):
+    for name in session.posargs or ("bird", "plant", "scoring"):
         session.run("uv", "run", "--group", "bench", "python", "-m", f"benchmarks.{name}")

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lifeclef.learn.encoders import VectorMethod
+from lifeclef.learn.method import Extractor
 from lifeclef.learn.task import Task
 
 
 @dataclass(frozen=True)
-class ReadNumbers:
+class ReadNumbers(Extractor):
     def __call__(self, path):
         if path.read_text() == "crash":
             os.abort()
@@ -22,7 +23,7 @@ class ReadNumbers:
 
 @dataclass(frozen=True)
 class Numbers(VectorMethod):
-    def extractor(self):
+    def extractor(self, model=None):
         return ReadNumbers()
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import av
 import numpy as np
 import pandas as pd
@@ -57,6 +59,14 @@ def test_nothing_in_a_blind_test_names_the_species(cli, tmp_path, suffix):
         expected = content(tmp_path / "sets" / original)
         assert content(tmp_path / "sets" / copy) == pytest.approx(expected, rel=0.03)
     assert evaluate(truth[["path", "species"]].assign(rank=1), "sets/truth.csv").score == 1
+
+
+def test_a_tag_at_the_end_of_an_mp3_is_dropped(cli, real_data, write):
+    tagged = (real_data / "bird/formats/xeno-canto/XC166986.mp3").read_bytes()
+    write("data/x/a.mp3", tagged), write("data/x/b.mp3", tagged + b"\0")
+    cli("split", "data", "--out", "sets", "--blind", "--protocol", "birdclef2014")
+    assert b"Buteo" in tagged[-700:]
+    assert b"Buteo" not in Path("sets/blind/000001.mp3").read_bytes()
 
 
 def test_real_recordings_lose_their_tags(cli, real_data, tmp_path):

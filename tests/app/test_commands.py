@@ -6,8 +6,10 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 import typer
 
 from lifeclef.app.cli import app
@@ -45,9 +47,31 @@ def test_the_demo_prints_and_runs_the_real_commands(cli, task):
     outcome = cli("demo", task, "--out", "demo")
     assert outcome.status == 0
     assert f"$ lifeclef {task} train sets/train.csv --out model" in outcome.out
-    scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/labelled", "--json").out)
-    assert scores["queries"] - scores["missing"] == 30
-    assert scores["mrr"] * scores["queries"] / 30 > 0.9
+    scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/sets/test.csv", "--json").out)
+    assert scores["queries"] > 20
+    assert scores["mrr"] > 0.9
+
+
+def test_the_demo_deletes_nothing_of_the_users(cli, write):
+    mine = write("demo/synthetic/mine/notes.txt")
+    assert cli("demo", "plant", "--out", "demo").status == 1
+    assert cli("demo", "plant", "--out", "demo", "--overwrite").status == 0
+    assert mine.exists()
+
+
+def test_split_keeps_the_clips_of_one_recording_together(cli, tmp_path):
+    random = np.random.default_rng(0)
+    for recording in range(24):
+        place = np.convolve(random.normal(size=96_000), random.normal(size=30), "same") / 50
+        (tmp_path / f"clips/s{recording % 4}").mkdir(parents=True, exist_ok=True)
+        for number, clip in enumerate(np.split(place, 3)):
+            soundfile.write(f"clips/s{recording % 4}/{recording}-{number}.wav", clip, 16_000)
+    cli("split", "clips", "--out", "sets")
+    train, test = (
+        set(pd.read_csv(f"sets/{side}.csv")["path"].str[:-6]) for side in ("train", "test")
+    )
+    assert len(test) >= 4
+    assert not train & test
 
 
 def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
@@ -79,6 +103,7 @@ def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
         ("bird train one --out moved.csv", 1, "is a file"),
         ("bird train one --out m --method magic", 2, "choose from mfcc"),
         ("bird predict empty one --out m", 1, "is not a model"),
+        ("bird predict m moved.csv --out moved.csv --overwrite", 1, "is also the input"),
         ("evaluate moved.csv moved.csv --protocol magic", 2, "no protocol 'magic'"),
         ("evaluate absent.csv moved.csv", 1, "absent.csv cannot be read"),
         ("compare moved.csv --truth moved.csv", 1, "at least two"),
@@ -101,7 +126,13 @@ def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
         shutil.copytree(songs, tmp_path / f"data{copy}")
     command = [*LIFECLEF, "bird", "train", *(f"data{n}" for n in range(8)), "--out", "out/model"]
     options = {"cwd": tmp_path, "env": os.environ | {"LIFECLEF_CACHE": str(tmp_path / "cache")}}
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True, **options)
+    process = subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    )
     while not (cached := list(tmp_path.glob("cache/*/*/*/*.safetensors"))):
         assert process.poll() is None
         time.sleep(0.01)

@@ -58,12 +58,29 @@ def test_pieces_of_an_mp3_join_without_clicks(tmp_path):
     np.testing.assert_allclose(read(tmp_path / "a.mp3"), whole, atol=1e-5)
 
 
-def test_a_recorder_that_lost_power_before_closing_its_file(tmp_path):
+@pytest.mark.parametrize("stated", [0, 8192])
+def test_a_recorder_that_lost_power_before_closing_its_file(tmp_path, stated):
     soundfile.write(tmp_path / "a.wav", tone(3000, 32_000), 32_000)
     content = bytearray((tmp_path / "a.wav").read_bytes())
-    content[4:8] = content[40:44] = bytes(4)  # the sizes are written last
+    content[4:8] = content[40:44] = stated.to_bytes(4, "little")  # the sizes are written last
     (tmp_path / "a.wav").write_bytes(content)
-    assert len(read(tmp_path / "a.wav")) == 64_000
+    np.testing.assert_allclose(read(tmp_path / "a.wav"), tone(3000, 32_000), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "change", "seconds"),
+    [
+        ("mp3", lambda content: content * 2, 10),
+        ("flac", lambda content: content + b"TAG" + bytes(125), 5),
+        ("flac", lambda content: content[: len(content) // 2], 2.5),
+    ],
+    ids=["joined", "tagged", "cut off"],
+)
+def test_all_the_sound_in_a_file_is_read(tmp_path, suffix, change, seconds):
+    path = tmp_path / f"a.{suffix}"
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, 5 * 32_000), 32_000)
+    path.write_bytes(change(path.read_bytes()))
+    assert len(read(path)) / 32_000 == pytest.approx(seconds, abs=0.2)
 
 
 def test_what_is_no_recording_is_an_error(write, tmp_path):

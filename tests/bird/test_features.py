@@ -67,7 +67,7 @@ def test_silent_and_tiny_recordings_give_no_nan(songs, tmp_path, method):
         soundfile.write(tmp_path / "Avis gravis" / f"{name}.wav", samples, RATE, "FLOAT")
     model = bird.train([songs, tmp_path], method=method)
     run = model.predict(tmp_path)
-    assert not model.skipped
+    assert not model.findings.skipped
     assert run["query"].nunique() == len(odd)
     assert np.isfinite(run[["probability", "unknown"]]).all(axis=None)
 
@@ -77,6 +77,13 @@ def test_silence_is_no_species(bird_model, tmp_path):
     run = bird.load(bird_model).predict(tmp_path / "silent.wav")
     assert run["unknown"][0] > 0.8
     assert not run["accepted"].any()
+
+
+def test_steady_noise_is_no_species(bird_model, tmp_path):
+    white = np.random.default_rng(7).normal(0, 0.05, 8 * 44_100)
+    for name, noise in ("white", white), ("brown", np.cumsum(white) / 200):
+        soundfile.write(tmp_path / f"{name}.wav", noise, 44_100, "FLOAT")
+    assert (bird.load(bird_model).predict(tmp_path)["unknown"] > 0.8).all()
 
 
 def test_a_short_song_is_found_in_a_long_recording_in_bounded_memory(bird_model, tmp_path):

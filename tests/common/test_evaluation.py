@@ -96,6 +96,22 @@ def test_a_species_never_named_is_reported_and_synonyms_mend_it(write, caplog):
     assert evaluate(run, truth, names=names).score == 1
 
 
+@pytest.mark.parametrize("ids", [("NA", "NA"), ("1", "1"), ("1", "2")])
+def test_class_ids_never_make_two_species_one(ids):
+    run = table("query,rank,species,class_id", f"a,1,y,{ids[0]}", f"b,1,x,{ids[1]}")
+    assert evaluate(run, table("query,species,class_id", "a,x,1", "b,y,2")).score == 0
+
+
+def test_synonyms_that_are_no_value_join_nothing(write):
+    names = write("names.csv", "name,accepted,source\nx,NA,GBIF\ny,NA,GBIF\n")
+    assert evaluate(ranked(a="y"), table("query,species", "a,x"), names=names).score == 0
+
+
+def test_file_names_do_not_override_paths_that_match():
+    run = ranked(**{"A/1.jpg": "x", "B/2.jpg": "x"})
+    assert evaluate(run, table("path,species", "A/1.jpg,x", "A/2.jpg,x")).missing == 1
+
+
 TRUTH = table("path,species,observation", "x/1.wav,x,o1", "x/2.wav,x,o1", "y/3.wav,y,")
 
 
@@ -125,6 +141,7 @@ def test_a_file_name_that_is_not_unique_is_an_error():
         (ranked(a="xx"), ["a,x"], "row 2: species is x, which its query already lists"),
         (table("query,species,probability", "a,x,nan"), ["a,x"], "nan, which is not a number"),
         (table("query,species,rank", "a,x,0.7"), ["a,x"], "rank is 0.7"),
+        (table("query,species,rank", "a,x,1", "b,x,0"), ["a,x"], "row 2: rank is 0"),
         (ranked(a="x"), ["a,x", "a,y"], "gives 'a' two species"),
         (ranked(a="x"), ["a,"], "names no species"),
     ],

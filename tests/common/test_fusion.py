@@ -36,6 +36,7 @@ def test_pictures_pool_to_observations_and_back():
     assert matrix(fuse(run, spread=True, data=DATA)) == pytest.approx(
         np.array([pooled, pooled, scores[2]])
     )
+    assert matrix(fuse(per_observation, spread=True, data=DATA))[1] == pytest.approx(pooled)
 
 
 @pytest.mark.parametrize("rule", ["mean", "product", "rank"])
@@ -77,7 +78,9 @@ def test_what_cannot_be_fused_says_why():
     run = pd.DataFrame({"query": ["a"], "species": "x", "probability": 0.5})
     with pytest.raises(LifeclefError, match="Fuse it by rank"):
         fuse([run, run.assign(probability=7)])
+    with pytest.raises(LifeclefError, match="Fuse it by rank"):
+        fuse([run, run.drop(columns="probability").assign(rank=1)])
     with pytest.raises(LifeclefError, match="shares no query"):
         fuse([run, run.assign(query="b")])
     with pytest.raises(LifeclefError, match="No observation ids"):
-        fuse(run, per="observation")
+        fuse(run.assign(observation="NA"), per="observation")

@@ -94,8 +94,18 @@ def test_a_data_frame_takes_names_and_gaps():
     assert metrics.true_ranks(scores, ["x", "x", "new"]).tolist() == [2, 0, 0]
 
 
+def test_two_data_frames_are_aligned_by_their_names():
+    scores = pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], columns=["oak", "ash"])
+    present = pd.get_dummies(pd.Series(["oak", "ash"]))
+    assert metrics.average_precisions(scores, present).tolist() == [1, 1]
+    assert metrics.f1_scores(scores > 0.5, present).tolist() == [1, 1]
+    with pytest.raises(LifeclefError, match="marked by 0 and 1"):
+        metrics.f1_scores(scores, present)
+
+
 @pytest.mark.parametrize(
-    ("scores", "labels"), [([0.1, 0.9], [1]), ([[0.1, 0.9]], [0, 1]), ([[0.1, 0.9]], ["x"])]
+    ("scores", "labels"),
+    [([0.1, 0.9], [1]), ([[0.1, 0.9]], [0, 1]), ([[0.1, 0.9]], ["x"]), ([[0.1, 0.9]], [2])],
 )
 def test_inputs_that_do_not_fit_are_refused(scores, labels):
     with pytest.raises(LifeclefError):

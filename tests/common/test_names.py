@@ -12,7 +12,8 @@ from lifeclef.common.names import near_spellings, species_keys
         ["Platanus x hispanica", "Platanus \u00d7hispanica Mill. ex Münchh."],
         ["Acer opalus", "Acer opalus Chaix", "acer opalus chaix"],
         ["Pinus nigra subsp. laricio", "Pinus nigra J.F.Arnold subsp. laricio (Poir.) Maire"],
-        ["Stipa tenuis", "Stipa tenuis de Not.", "Stipa tenuis (L.) L. f."],
+        ["Stipa tenuis", "Stipa tenuis de Not."],
+        ["Stipa tenuis", "Stipa tenuis (L.) L. f.", "Stipa tenuis L."],
         ["Mésange bleue", "Me\u0301sange bleue"],
     ],
 )
@@ -24,6 +25,8 @@ def test_spellings_of_one_species_share_a_key(spellings):
     "names",
     [
         ["007", "7"],
+        ["Carex flava L.", "Carex flava Auct."],
+        ["Parus major Juv.", "Parus major Ad."],
         ["Great Spotted Woodpecker", "Great Spotted Cuckoo", "Great Spotted"],
         ["Great spotted Woodpecker", "Great spotted Cuckoo"],
         ["Parus major song", "Parus major call", "Parus major"],

@@ -178,6 +178,29 @@ def test_unknown_queries_and_classes_are_refused(write, score):
         validate(write("run.txt", run), "birdclef2014", classes=write("classes.txt", "a\nc\n"))
 
 
+def test_numeric_ids_are_read_as_the_protocols_kind(score):
+    run = "query,rank,species,media_id,observation\nx.jpg,1,A,2,1\ny.jpg,1,B,1,2\n"
+    assert score(run, "1;A\n2;B\n", "plantclef2017").score == 1
+    truth = "path,species,observation\n1.jpg,A,2\n2.jpg,B,3\n9.jpg,A,1\n"
+    assert score("1;A;0.9\n2;B;0.9\n3;B;0.1\n", truth, "plantclef2016")["top1"] == 2 / 3
+
+
+def test_a_slip_in_the_list_of_classes_is_an_error(score):
+    for classes, message in (["1", "22"], "--classes lacks: 2"), (["x"], "No species of --classes"):
+        with pytest.raises(LifeclefError, match=message):
+            score("a;1;0.9\nb;2;0.8\n", "a;1\nb;2\n", "plantclef2016", classes=classes)
+
+
+def test_an_observation_of_several_views_is_filed_as_mixed(score):
+    result = score("p3;Acer campestre;1;1\n", PICTURES, "plantclef2017", by="view")
+    assert {view: part.score for view, part in result.by.items()} == {"(mixed)": 1, "Leaf": 0}
+
+
+def test_an_empty_survey_counts(score):
+    header = "surveyId,predictions\n"
+    assert score(header + "1,10\n2,11\n", header + "1,10.0\n2,\n", "survey-f1").score == 0.5
+
+
 def test_the_column_order_is_never_guessed(score):
     with pytest.raises(LifeclefError, match="name its edition with --protocol"):
         score("1;a;1;1\n", "query,species\n1,a\n", None)
@@ -231,6 +254,17 @@ def test_the_organisers_2011_scores(real_data, run):
             assert ours[kind] == pytest.approx(official[kind], abs=1e-9)
         else:  # their scorer drops the pictures that a run leaves out
             assert ours[kind] < official[kind]
+
+
+def test_the_organisers_ground_truth_and_blind_set(real_data, write):
+    formats = real_data / "plant/formats/imageclef2011"
+    run = formats / "scored_runs/full/run_full.txt"
+    theirs, sidecars = formats / "testGroundTruth.txt", real_data / "plant/imageclef2011/test"
+    assert evaluate(run, theirs, "imageclef2011")["mrr"] == pytest.approx(
+        evaluate(run, sidecars, "imageclef2011")["mrr"]
+    )
+    one_line = write("run.txt", "10.jpg Quercus ilex 1 0.5\n")
+    assert len(validate(one_line, "imageclef2011", truth=formats / "blind_test")) == 1
 
 
 def test_real_survey_files(real_data):

@@ -101,7 +101,7 @@ def test_a_folder_that_cannot_be_trained_on_says_why(write, tmp_path, files, mes
 
 def test_an_impossible_latitude_names_its_row(write):
     with pytest.raises(LifeclefError, match=r"row 3: latitude is 431\.2, outside -90 to 90"):
-        read_records(write("t.csv", "path,latitude\na,1\nb,431.2\n"))
+        read_records(write("t.csv", "path,species,latitude\na,x,1\nb,x,431.2\n"), labelled=True)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -14,9 +14,23 @@ from lifeclef.app.task_commands import TASKS
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.records import read_records
 from lifeclef.common.splits import split
+from lifeclef.learn.method import Method
 from lifeclef.learn.model import Model
+from tiny_networks import save_timm
 
 METHODS = [(name, method) for name, entry in TASKS.items() for method in entry.load().methods]
+
+
+def offline(method, backbone):
+    """Swap pretrained networks for a tiny one, and shorten their training."""
+    changes = {
+        name: offline(v, backbone) for name, v in vars(method).items() if isinstance(v, Method)
+    }
+    if hasattr(method, "backbone"):
+        changes["backbone"] = backbone
+    if hasattr(method, "schedule"):
+        changes["schedule"] = replace(method.schedule, epochs=0, least_steps=4)
+    return replace(method, **changes)
 
 
 @dataclass
@@ -33,10 +47,11 @@ def trained(request, tmp_path_factory):
     name, method = request.param
     folder = tmp_path_factory.mktemp(name)
     import_module(f"lifeclef.{name}.synthetic").write_species_folders(folder / "data", each=9)
-    sets = split(folder / "data")
+    sets, task = split(folder / "data"), TASKS[name].load()
+    method = offline(task.methods[method], save_timm("test_resnet", folder / "backbone"))
 
     def train(out=None, **options):
-        return TASKS[name].load().train(sets.train, out, method=method, seed=3, **options)
+        return task.train(sets.train, out, method=method, seed=3, **options)
 
     model = train(folder / "model")
     return Trained(train, model, folder / "model", sets.test, model.predict(sets.test))
@@ -72,11 +87,14 @@ def test_a_moved_model_answers_the_same_without_the_cache(trained, tmp_path, mon
 def test_its_folder_holds_only_data(trained):
     parts = json.loads((trained.folder / "model.json").read_text())["parts"]
     files = {p.relative_to(trained.folder).as_posix() for p in trained.folder.rglob("*.*")}
-    assert files == {"model.json", *parts}
+    assert files - {"suspects.csv"} == {"model.json", *parts}
     assert {Path(name).suffix for name in parts} <= {".safetensors", ".onnx", ".tflite"}
 
 
-def test_the_same_seed_gives_the_same_answers_with_any_number_of_workers(trained):
+def test_the_same_seed_gives_the_same_answers_with_any_number_of_workers(
+    trained, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path))
     assert_same(trained.run, trained.train(workers=1).predict(trained.test, workers=1))
 
 
@@ -87,8 +105,8 @@ def test_a_file_gets_the_same_answer_alone_and_without_its_label(trained):
 
 
 def test_its_scorer_gives_the_same_scores_and_embeddings_in_a_batch(trained):
-    scorer = trained.model.scorer
-    records = [scorer.extractor(Path(path)) for path in read_records(trained.test)["path"][:3]]
+    scorer, extractor = trained.model.scorer, trained.model.extractor
+    records = [extractor(Path(path)) for path in read_records(trained.test)["path"][:3]]
     batch, alone = scorer.score(records), scorer.score(records[2:])
     assert batch.scores[2:] == pytest.approx(alone.scores, abs=1e-4)
     assert batch.embeddings[2:] == pytest.approx(alone.embeddings, abs=1e-4)

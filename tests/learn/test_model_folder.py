@@ -50,4 +50,8 @@ def test_overwriting_replaces_the_old_model_and_nothing_else(folder, songs):
         bird.train(songs, folder)
     bird.train(songs, folder, method="mfcc-baseline", overwrite=True)
     parts = bird.load(folder).card.parts
-    assert {path.name for path in folder.iterdir()} == {"model.json", "notes.txt", *parts}
+    assert {path.name for path in folder.iterdir()} - {"suspects.csv"} == {
+        "model.json",
+        "notes.txt",
+        *parts,
+    }

@@ -70,12 +70,13 @@ def test_a_file_that_crashes_its_worker_costs_only_itself(tmp_path):
     write_blobs(tmp_path, [4, 4])
     (tmp_path / "s0/002.wav").write_text("crash")
     (tmp_path / "s1/005.wav").write_text("not numbers")
+    (tmp_path / "s1/006.wav").write_text("inf " * 16)
     (tmp_path / "loose.wav").write_text("1")
     model = TOY.train(tmp_path)
-    reasons = {skipped.query: skipped.reason for skipped in model.skipped}
-    assert list(reasons) == ["loose.wav", "s0/002.wav", "s1/005.wav"]
+    reasons = {skipped.query: skipped.reason for skipped in model.findings.skipped}
+    assert list(reasons) == ["loose.wav", "s0/002.wav", "s1/005.wav", "s1/006.wav"]
     assert "crashed" in reasons["s0/002.wav"]
-    assert model.validation.records == 6
+    assert model.validation.records == 5
 
 
 @pytest.fixture(scope="module")

@@ -1,18 +1,20 @@
 """A blind test set: nothing in its names, its table or its files' tags gives the species away."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import av
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from lifeclef.bird.audio import CONTAINERS
 from lifeclef.common import media
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.observations import NO_LINK, same_text
 from lifeclef.common.outputs import refuse_existing, staged_folder, write_csv
+from lifeclef.common.pictures import open_picture
 from lifeclef.common.splits import Split, as_table
 from lifeclef.common.tables import PathLike
 from lifeclef.learn.progress import track
@@ -56,12 +58,12 @@ def _shuffled(records: pd.DataFrame) -> pd.DataFrame:
 def _copy_without_tags(original: Path, copy: Path) -> None:
     try:
         (_copy_sound if copy.suffix in media.SOUNDS else _copy_picture)(original, copy)
-    except (av.FFmpegError, IndexError, OSError, ValueError) as error:
+    except (av.FFmpegError, IndexError, LifeclefError, OSError, ValueError) as error:
         raise LifeclefError(f"{original} cannot be copied without its tags: {error}") from error
 
 
 def _copy_sound(original: Path, copy: Path) -> None:
-    """Move the packets, undecoded, into a new container."""
+    """Move the packets, as they are, into a new container."""
     with (
         original.open("rb") as file,
         av.open(file, "r", options=CONTAINERS, metadata_errors="ignore") as source,
@@ -70,13 +72,16 @@ def _copy_sound(original: Path, copy: Path) -> None:
         stream = target.add_stream_from_template(source.streams.audio[0], opaque=True)
         stream.metadata.clear()
         for packet in source.demux(audio=0):
-            if packet.size:
-                packet.stream = stream
-                target.mux(packet)
+            # FFmpeg takes a trailing tag for one more packet, so only what decodes is kept.
+            with suppress(av.InvalidDataError):
+                packet.decode()
+                if packet.size:
+                    packet.stream = stream
+                    target.mux(packet)
 
 
 def _copy_picture(original: Path, copy: Path) -> None:
-    with Image.open(original) as picture:
+    with open_picture(original) as picture:
         upright = ImageOps.exif_transpose(picture)
         colours = {key: picture.info[key] for key in _COLOUR_KEYS if key in picture.info}
         upright.info.clear()

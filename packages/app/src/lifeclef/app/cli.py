@@ -49,9 +49,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log = logging.getLogger("lifeclef")
     log.handlers = [_Messages()]
     log.setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    for name in ("SIGTERM", "SIGHUP"):  # clean up as after Ctrl-C, unless nohup says not to
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         app(arguments, prog_name="lifeclef")
     except (LifeclefError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

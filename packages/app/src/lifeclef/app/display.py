@@ -72,6 +72,11 @@ def audit_text(audit: Audit) -> str:
         lines.append(
             f"{audit.shared_author:,} do not, but share their author with the training set."
         )
+    if audit.absent_files:
+        lines.append(f"Not checked for copies: {counted(audit.absent_files, 'file')} not on disk.")
+    if audit.unlabelled:
+        unlabelled = counted(audit.unlabelled, "test record")
+        lines.append(f"Not checked by author and day: {unlabelled} without a species.")
     if audit.untrained_species:
         lines.append(f"Only in the test set: {list_some(audit.untrained_species, 10)}.")
     return "\n".join(lines)

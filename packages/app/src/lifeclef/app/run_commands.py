@@ -94,8 +94,10 @@ def fuse(
 ) -> None:
     """Combine runs, or pool an observation's files."""
     from lifeclef.common import fusion
+    from lifeclef.common.outputs import refuse_input
     from lifeclef.common.runs import write_run
 
+    refuse_input(out, *runs, *data or ())
     fused = fusion.fuse(
         runs, rule, per=per, spread=spread, data=data, protocol=protocol, names=names, top=top
     )
@@ -122,7 +124,10 @@ def export(
 ) -> None:
     """Write predictions as an edition's run file."""
     from lifeclef.common import official
+    from lifeclef.common.outputs import refuse_input
 
+    if out is not None:
+        refuse_input(out, run, *data or ())
     text = official.export(run, protocol, out, data=data, overwrite=overwrite)
     if out is None:
         print(text, end="")

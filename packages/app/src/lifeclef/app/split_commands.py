@@ -38,10 +38,17 @@ def split(
 ) -> None:
     """Make a training and a test set that share no observation."""
     from lifeclef.app.blind import write_blind
+    from lifeclef.bird.recordings import same_recording
     from lifeclef.common import splits
 
     sets = splits.split(
-        data, protocol, by=by, test_share=test_share, unknown_species=unknown_species, seed=seed
+        data,
+        protocol,
+        by=by,
+        test_share=test_share,
+        unknown_species=unknown_species,
+        seed=seed,
+        regroup=same_recording,
     )
     if blind:
         write_blind(sets, out, overwrite=overwrite)

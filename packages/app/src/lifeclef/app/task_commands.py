@@ -1,7 +1,5 @@
 """`train` and `predict`, the same for every task."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass
 from importlib import import_module
@@ -30,8 +28,10 @@ class TaskEntry:
     name: str
     summary: str
     methods: str
+    demo_options: str = ""
+    has_backbones: bool = False
 
-    def load(self) -> Task:
+    def load(self) -> "Task":
         task: Task = import_module(f"lifeclef.{self.name}").TASK
         return task
 
@@ -41,6 +41,15 @@ TASKS = {
         "bird",
         "Identify birds in sound recordings.",
         "mfcc (the default), or mfcc-baseline (LifeCLEF's plain features).",
+    ),
+    "plant": TaskEntry(
+        "plant",
+        "Identify plants in photographs and scans.",
+        "frozen (the default: a pretrained network), ensemble (slower, a little better), "
+        "cnn (fine-tuned), ensemble-cnn (both), and two that download nothing: "
+        "shape (leaves on a sheet) and fisher.",
+        demo_options=" --method shape",
+        has_backbones=True,
     ),
 }
 
@@ -54,21 +63,40 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         data: Annotated[list[Path], typer.Argument(metavar="DATA...", help=_DATA_HELP)],
         out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
         method: Annotated[str | None, typer.Option(metavar="NAME", help="See below.")] = None,
+        backbone: Annotated[
+            str | None,
+            typer.Option(
+                metavar="NAME",
+                help="A pretrained network: its timm or Hugging Face name, or its folder.",
+                hidden=not entry.has_backbones,
+            ),
+        ] = None,
+        noisy: Annotated[
+            list[Path] | None,
+            typer.Option(metavar="DATA", help="More data, whose labels may be wrong. Repeatable."),
+        ] = None,
         seed: options.Seed = 0,
         workers: options.Workers = None,
         overwrite: options.Overwrite = False,
     ) -> None:
         """Learn species from labelled files, and say how well."""
-        from lifeclef.app.training_summary import validation_text
+        from lifeclef.app.training_summary import training_text
         from lifeclef.learn.model_folder import SKIPPED
 
         task = entry.load()
         options.as_usage_error(task.find_method, method)
         model = task.train(
-            data, out, method=method, seed=seed, workers=workers, overwrite=overwrite
+            data,
+            out,
+            method=method,
+            backbone=backbone,
+            noisy=noisy or None,
+            seed=seed,
+            workers=workers,
+            overwrite=overwrite,
         )
-        print(validation_text(model.validation))
-        _finish(out, len(model.skipped), out / SKIPPED)
+        print(training_text(model, out))
+        _finish(out, len(model.findings.skipped), out / SKIPPED)
 
     @commands.command(
         epilog=f"Example: lifeclef {entry.name} predict model unlabelled/ --out predictions.csv"
@@ -89,8 +117,10 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         overwrite: options.Overwrite = False,
     ) -> None:
         """Rank the species for each file or observation."""
+        from lifeclef.common.outputs import refuse_input
         from lifeclef.learn.model import skipped_list, write_predictions
 
+        refuse_input(out, data)
         loaded = entry.load().load(model)
         chunks = loaded.predict_chunks(data, top=top, per=per, precision=precision, workers=workers)
         skipped = write_predictions(chunks, out, overwrite=overwrite)

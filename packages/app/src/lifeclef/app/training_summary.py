@@ -1,37 +1,63 @@
 """What `train` prints."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 from lifeclef.app.display import columns
 from lifeclef.common.errors import counted, list_some
 from lifeclef.learn.calibration import DEFAULT_PRECISION
-from lifeclef.learn.validation import Validation
+from lifeclef.learn.ensemble import Fused
+from lifeclef.learn.model import Model
+from lifeclef.learn.model_folder import REJECTED, SUSPECTS
+from lifeclef.learn.validation import NoisyGain, Validation
 
 _WEAKEST_SHOWN = 5
 
 
-def validation_text(validation: Validation) -> str:
+def training_text(model: Model, folder: Path) -> str:
+    validation = model.validation
     lines = [
         f"Trained on {len(validation.species):,} species: {counted(validation.records, 'file')} "
-        f"of {counted(validation.observations, 'observation')}."
+        f"of {counted(validation.observations, 'observation')}.",
+        *(f"Backbone: {one.name} (licence: {one.licence})." for one in model.card.backbones),
     ]
-    if validation.figures:
-        weakest = [
-            (score.species, f"{score.mrr:.3f}", counted(score.observations, "observation"))
-            for score in validation.weakest[:_WEAKEST_SHOWN]
-        ]
-        lines += [
-            f"Cross-validated by observation in {counted(validation.folds, 'fold')}, "
-            "with 95% intervals:",
-            columns(
-                [("MRR", validation.figures["mrr"]), ("top-1", validation.figures["top1"])], "  "
-            ),
-            f"At {DEFAULT_PRECISION:.0%} precision, {validation.accepted:.0%} of answers "
-            "are accepted.",
-            "Weakest species, by MRR:",
-            columns(weakest, "  "),
-        ]
+    if isinstance(model.scorer, Fused):
+        members = dict.fromkeys(voter.member for voter in model.scorer.voters)
+        lines.append(f"The members that help: {', '.join(members)}.")
+    if validation.noisy:
+        lines += _noisy_lines(validation.noisy, folder)
+    if suspects := len(model.findings.suspects):
+        lines.append(f"{counted(suspects, 'label')} may be wrong: see {folder / SUSPECTS}.")
+    return "\n".join([*lines, *_score_lines(validation)])
+
+
+def _noisy_lines(noisy: NoisyGain, folder: Path) -> Iterator[str]:
+    rest = f"; the others are in {folder / REJECTED}" if noisy.kept < noisy.offered else ""
+    yield f"The trusted model keeps {noisy.kept:,} of {counted(noisy.offered, 'noisy file')}{rest}."
+    if gain := noisy.mrr_gain:
+        verdict = "they help" if gain.low > 0 else "too little to be sure of"
+        verdict = verdict if noisy.used else "they harm, and were left out"
+        yield f"They change the held-out MRR by {gain}: {verdict}."
+
+
+def _score_lines(validation: Validation) -> Iterator[str]:
+    if figures := validation.figures:
+        yield (
+            f"Cross-validated by observation in {validation.folds} folds, with 95% intervals:"
+            if validation.folds > 1
+            else "Scored on one hold-out of observations, not on folds, with 95% intervals:"
+        )
+        yield columns([("MRR", figures["mrr"]), ("top-1", figures["top1"])], "  ")
+        accepted = validation.accepted
+        yield f"At {DEFAULT_PRECISION:.0%} precision, {accepted:.0%} of answers are accepted."
+        yield "Weakest species, by MRR:"
+        weakest = validation.weakest[:_WEAKEST_SHOWN]
+        rows = (
+            (s.species, f"{s.mrr:.3f}", counted(s.observations, "observation")) for s in weakest
+        )
+        yield columns(rows, "  ")
     if validation.not_scored:
-        lines.append(
-            "Trained on but not scored, for want of a second observation: "
+        yield (
+            "Trained on but not scored, for want of more observations: "
             f"{list_some(validation.not_scored, 20)}."
         )
-    return "\n".join(lines)

@@ -1,9 +1,10 @@
 """Decoding recordings of any format and length into mono pieces at one rate."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import Any, BinaryIO, Literal, TypeVar
 
 import numpy as np
 import soundfile
@@ -12,12 +13,14 @@ import soxr
 from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
 
+Frame = TypeVar("Frame")
 Channel = Literal["mix", "right"]
 Blocks = Iterator[tuple[int, Floats]]  # the rate, and (frames, channels) samples
 
 # Left to itself, FFmpeg also opens playlists, and whatever files and addresses they name.
 CONTAINERS = {"format_whitelist": "mov,aac,mp3,ogg,flac,wav,w64,aiff,caf,asf,matroska"}
 _BLOCK_FRAMES = 65_536
+_TRAILER_BYTES = 4096  # of tags, which may follow the sound
 
 
 def read_pieces(
@@ -71,36 +74,57 @@ class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]
 
 
 def _decode(path: Path) -> Blocks:
-    try:
-        file = _ForwardOnly(path)
-    except (soundfile.LibsndfileError, TypeError):
-        yield from _decode_with_ffmpeg(path)
-        return
-    with file:
-        if not file.frames:  # a recorder that loses power never writes the length
-            yield from _decode_with_ffmpeg(path)
+    """libsndfile is the faster, but for Ogg. Where it gives up or stops short, FFmpeg goes on."""
+    done, size = 0, path.stat().st_size
+    with path.open("rb", buffering=0) as file, suppress(soundfile.LibsndfileError):
+        kind, stated = file.read(4), int.from_bytes(file.read(4), "little")
+        file.seek(0)
+        # A recorder that loses power leaves a length that is too short.
+        is_unclosed = kind == b"RIFF" and stated + _TRAILER_BYTES < size
+        if kind != b"OggS" and not is_unclosed:
+            with _ForwardOnly(file.fileno(), closefd=False) as sound:
+                while len(samples := sound.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+                    done += len(samples)
+                    yield sound.samplerate, samples
+                if done and size - file.tell() < _TRAILER_BYTES:
+                    return
+    for rate, samples in _decode_with_ffmpeg(path, size, is_unclosed):
+        if len(samples) > done:
+            yield rate, samples[done:]
+        done = max(0, done - len(samples))
+
+
+def _decode_with_ffmpeg(path: Path, size: int, ignore_length: bool) -> Blocks:
+    import av
+
+    options = CONTAINERS | {"ignore_length": str(int(ignore_length))}
+    with path.open("rb") as file:
         try:
-            while len(samples := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
-                yield file.samplerate, samples
-        except soundfile.LibsndfileError as error:
-            raise LifeclefError(f"it is damaged ({error.error_string.rstrip('.')})") from error
+            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+                if not container.streams.audio:
+                    raise LifeclefError("it has no sound track")
+                to_float, waiting = av.AudioResampler("fltp"), av.AudioFifo()
+                for frame in _until_the_end(container.decode(audio=0), file, size):
+                    frame.pts = None  # gaps are of no concern
+                    waiting.write(frame)
+                    if waiting.samples >= _BLOCK_FRAMES:
+                        yield from _as_blocks(to_float.resample(waiting.read()))
+                if waiting.samples:
+                    yield from _as_blocks(to_float.resample(waiting.read()))
+        except (av.FFmpegError, ValueError) as error:
+            raise LifeclefError("it is not a recording, or is damaged") from error
 
 
-def _decode_with_ffmpeg(path: Path) -> Blocks:
-    """For what libsndfile does not read, such as M4A."""
+def _as_blocks(frames: Iterable[Any]) -> Blocks:
+    return ((frame.sample_rate, frame.to_ndarray().T) for frame in frames)
+
+
+def _until_the_end(frames: Iterator[Frame], file: BinaryIO, size: int) -> Iterator[Frame]:
+    """Forgive an error in the file's last bytes: a tag, or a frame that was cut off."""
     import av
 
     try:
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", options=CONTAINERS, metadata_errors="ignore") as container,
-        ):
-            if not container.streams.audio:
-                raise LifeclefError("it has no sound track")
-            to_float = av.AudioResampler("flt", frame_size=_BLOCK_FRAMES)
-            for frame in chain(container.decode(audio=0), [None]):
-                for block in to_float.resample(frame):
-                    samples = np.asarray(block.to_ndarray(), np.float32)
-                    yield block.sample_rate, samples.reshape(block.samples, -1)
-    except av.FFmpegError as error:
-        raise LifeclefError("it is not a recording, or is damaged") from error
+        yield from frames
+    except av.FFmpegError:
+        if file.tell() < size:
+            raise

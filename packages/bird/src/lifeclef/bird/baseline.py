@@ -9,11 +9,11 @@ from lifeclef.bird.audio import read_pieces
 from lifeclef.bird.mel import Mel, noise_floor
 from lifeclef.bird.mfcc import COEFFICIENTS, LIFECLEF_MEL, cepstra_with_deltas, to_decibels
 from lifeclef.learn.encoders import VectorMethod
-from lifeclef.learn.method import Features
+from lifeclef.learn.method import Extractor, Features
 
 
 @dataclass(frozen=True)
-class MfccStatistics:
+class MfccStatistics(Extractor):
     """Reads the paper's audio: 44.1 kHz, and the right channel."""
 
     mel: Mel = LIFECLEF_MEL
@@ -40,5 +40,5 @@ class MfccStatistics:
 class MfccBaseline(VectorMethod):
     preprocessing: MfccStatistics = MfccStatistics()
 
-    def extractor(self) -> MfccStatistics:
+    def extractor(self, model: Path | None = None) -> MfccStatistics:
         return self.preprocessing

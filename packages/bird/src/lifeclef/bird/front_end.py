@@ -4,17 +4,18 @@ The settings were chosen by cross-validation on the training half of the Xeno-ca
 """
 
 import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from lifeclef.bird.audio import read_pieces
 from lifeclef.bird.mel import Mel, noise_floor
 from lifeclef.bird.mfcc import COEFFICIENTS, cepstra_with_deltas
-from lifeclef.common.arrays import Floats, Ints
-from lifeclef.learn.method import Features
+from lifeclef.common.arrays import Array, Floats, Ints
+from lifeclef.learn.method import Extractor, Features
 
 _LEAST_FLOOR = 3e-3  # of the mean power: an empty band must not turn its rounding into song
 _SMOOTHING = 0.7  # in frames and bands
@@ -22,7 +23,7 @@ _PEAK_WIDTH = 5  # in bands
 
 
 @dataclass(frozen=True)
-class FrontEnd:
+class FrontEnd(Extractor):
     mel: Mel = Mel(rate=32_000, window=512, hop=256, bands=72, low=250, high=11_000)
     piece_seconds: float = 30  # each piece has its own noise floor
     most_pieces: int = 10  # the liveliest are kept, so any length takes the same memory
@@ -30,7 +31,11 @@ class FrontEnd:
     most_peaks: int = 1500
 
     def __call__(self, path: Path) -> Features:
-        pieces = map(self._denoise, read_pieces(path, self.mel.rate, self.piece_seconds))
+        return self.describe(read_pieces(path, self.mel.rate, self.piece_seconds))
+
+    def describe(self, sound: Iterable[Floats]) -> Features:
+        """Do the same for pieces of mono sound at the mel's rate."""
+        pieces = map(self._denoise, sound)
         kept = heapq.nlargest(self.most_pieces, pieces, key=lambda piece: np.sum(piece[0] ** 2))
         levels = np.concatenate([levels for levels, _ in kept])
         peaks, loudness = self._find_peaks(levels)
@@ -53,8 +58,8 @@ class FrontEnd:
 
     def _find_peaks(self, levels: Floats) -> tuple[Ints, Floats]:
         """Give the (frame, band) and the loudness of the loudest points on the sound's ridges."""
-        smooth = ndimage.gaussian_filter(levels, _SMOOTHING)
-        is_peak = (smooth == ndimage.maximum_filter1d(smooth, _PEAK_WIDTH)) & (smooth > 0)
+        smooth: Array = cv2.GaussianBlur(levels, (0, 0), _SMOOTHING, borderType=cv2.BORDER_REFLECT)
+        is_peak = (smooth == cv2.dilate(smooth, np.ones((1, _PEAK_WIDTH), np.uint8))) & (smooth > 0)
         seconds = len(levels) * self.mel.hop / self.mel.rate
         count = min(self.most_peaks, 1 + int(self.peaks_per_second * seconds))
         loudest = np.argsort(-smooth[is_peak], kind="stable")[:count]

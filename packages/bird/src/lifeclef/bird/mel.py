@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lifeclef.common.arrays import Floats
+from lifeclef.common.arrays import Array, Floats
 
-_SAMPLES_AT_ONCE = 65_536  # frames x window: every step's result then stays in the cache
+_SAMPLES_AT_ONCE = 131_072  # frames x window: every step's result then stays in the cache
+_BANDS_AT_ONCE = 8
 _FRAMES_FOR_FLOOR = 1000
 # Slaney's scale is linear up to 1 kHz, which is 15 mel, and logarithmic above.
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
@@ -28,15 +29,18 @@ class Mel:
 
     def power(self, samples: Floats) -> Floats:
         """Give the float32 power of (frames, bands); frame i is centred on sample i * hop."""
-        taper, filters = _tables(self)
+        taper, filter_groups = _tables(self)
         padded = np.pad(samples.astype(np.float32, copy=False), self.window // 2)
         frames = sliding_window_view(padded, self.window)[:: self.hop]
         power = np.empty((len(frames), self.bands), np.float32)
         step = max(1, _SAMPLES_AT_ONCE // self.window)
         for start in range(0, len(frames), step):
-            parts = scipy.fft.rfft(frames[start : start + step] * taper).view(np.float32)
+            rows = slice(start, start + step)
+            parts: Array = frames[rows] * taper
+            cv2.dft(parts, parts, cv2.DFT_ROWS)  # twice as fast as SciPy's
             parts *= parts
-            np.matmul(parts[:, 0::2] + parts[:, 1::2], filters, out=power[start : start + step])
+            for entries, bands, filters in filter_groups:
+                power[rows, bands] = parts[:, entries] @ filters
         return power
 
 
@@ -47,14 +51,23 @@ def noise_floor(power: Floats) -> Floats:
 
 
 @cache
-def _tables(mel: Mel) -> tuple[Floats, Floats]:
-    """Give the Hann window, and (frequencies, bands) triangular filters of equal area."""
+def _tables(mel: Mel) -> tuple[Floats, list[tuple[slice, slice, Floats]]]:
+    """Give the Hann window, and triangular filters of equal area for the squared transform.
+
+    The filters come in groups, each with the few entries of the transform that it covers.
+    """
     edges = _to_hertz(np.linspace(_to_mel(mel.low), _to_mel(mel.high), mel.bands + 2))
     left, centre, right = edges[:-2], edges[1:-1], edges[2:]
-    hertz = np.fft.rfftfreq(mel.window, 1 / mel.rate)[:, None]
+    # OpenCV packs the real and imaginary parts as 0, 1, 1, 2, 2...
+    hertz = (np.arange(1, mel.window + 1) // 2 * mel.rate / mel.window)[:, None]
     slopes = np.minimum((hertz - left) / (centre - left), (right - hertz) / (right - centre))
-    filters = slopes.clip(0) * 2 / (right - left)
-    return np.hanning(mel.window + 1)[:-1].astype(np.float32), filters.astype(np.float32)
+    filters, groups = (slopes.clip(0) * 2 / (right - left)).astype(np.float32), []
+    for first in range(0, mel.bands, _BANDS_AT_ONCE):
+        bands = slice(first, first + _BANDS_AT_ONCE)
+        covered = np.flatnonzero(filters[:, bands].any(axis=1))
+        entries = slice(covered[0], covered[-1] + 1)
+        groups.append((entries, bands, filters[entries, bands].copy()))
+    return np.hanning(mel.window + 1)[:-1].astype(np.float32), groups
 
 
 def _to_mel(hertz: float) -> float:

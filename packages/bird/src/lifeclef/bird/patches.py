@@ -5,17 +5,19 @@ holds the patches' second moments in each zone of pitch, which beat a k-means co
 """
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lifeclef.bird.front_end import FrontEnd
+from lifeclef.bird.noise import steady_noises
 from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.errors import LifeclefError
-from lifeclef.learn.encoders import EncoderMethod
+from lifeclef.learn.encoders import Encoder, EncoderMethod
 from lifeclef.learn.method import Examples, Features
-from lifeclef.learn.vectors import signed_root, unit, whitening
+from lifeclef.learn.vectors import principal_axes, signed_root, unit
 from lifeclef.learn.weights import load_weights, save_weights
 
 _AXES = "axes.safetensors"
@@ -24,6 +26,11 @@ _SHRINKAGE = 0.3
 _CONSTANT = 0.3  # appended to each patch, so that its second moments hold its mean too
 _ZONE_WIDTH = 0.6  # the deviation of a zone's Gaussian edge, in zones
 _LOUDNESS_POWER = 1.5  # the main bird is usually the loudest
+
+
+@cache
+def _noise_features(front_end: FrontEnd) -> list[Features]:
+    return [front_end.describe([noise]) for noise in steady_noises(front_end.mel.rate)]
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,11 @@ class PeakPatches(EncoderMethod):
     zones: int = 16
     mfcc_weight: float = 0.2
 
-    def extractor(self) -> FrontEnd:
+    def extractor(self, model: Path | None = None) -> FrontEnd:
         return self.preprocessing
+
+    def blanks(self) -> list[Features]:
+        return _noise_features(self.preprocessing)
 
     def fit_encoder(self, examples: Examples, seed: int) -> "PatchEncoder":
         random = np.random.default_rng(seed)
@@ -56,8 +66,11 @@ class PeakPatches(EncoderMethod):
                 sample.append(self.cut_patches(features["levels"], drawn))
         if not sample:
             raise LifeclefError("The training recordings are silent.")
-        axes = Axes(*whitening(np.concatenate(sample), self.dimensions, _SHRINKAGE))
-        return PatchEncoder(self, axes)
+        patches = np.concatenate(sample)
+        mean, axes, variances = principal_axes(patches, self.dimensions)
+        # Whitening only part of the way keeps faint axes, which are noise, from being blown up.
+        spreads = np.sqrt(variances + _SHRINKAGE * patches.var(axis=0).mean() + 1e-12)
+        return PatchEncoder(self, Axes(mean, (axes / spreads).astype(np.float32)))
 
     def load_encoder(self, folder: Path) -> "PatchEncoder":
         return PatchEncoder(self, load_weights(Axes, folder / _AXES))
@@ -71,13 +84,9 @@ class PeakPatches(EncoderMethod):
 
 
 @dataclass(frozen=True)
-class PatchEncoder:
+class PatchEncoder(Encoder):
     method: PeakPatches
     axes: Axes
-
-    @property
-    def extractor(self) -> FrontEnd:
-        return self.method.preprocessing
 
     def encode(self, features: Features) -> Floats:
         levels, peaks, zones = features["levels"], features["peaks"], self.method.zones

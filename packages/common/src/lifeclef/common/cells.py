@@ -2,6 +2,8 @@
 
 import csv
 import io
+import logging
+import re
 from itertools import zip_longest
 from pathlib import Path
 
@@ -11,6 +13,8 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from lifeclef.common.errors import LifeclefError
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it warns of binary files
 
 SEPARATORS = (";", "\t", ",", "|")
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
@@ -24,7 +28,7 @@ def read_text(path: Path) -> str:
         raise LifeclefError(f"{path} cannot be read: {error.strerror}.") from error
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text[:4096]:
-        raise LifeclefError(f"{path} is not a text file. Save it as CSV in UTF-8.")
+        raise LifeclefError(f"{path} is not a text file, a workbook or a known kind of media file.")
     return text
 
 
@@ -60,7 +64,7 @@ def split_cells(text: str, separator: str, source: str, first_row: int = 1) -> p
 
 def _split_regular(text: str, separator: str, has_quotes: bool) -> pd.DataFrame:
     """Arrow is twenty times faster than `csv`, but takes only rows of one length."""
-    first_line = next(iter(text[:1_000_000].splitlines()), "")
+    first_line = re.split(r"[\r\n]", text[: csv.field_size_limit()], maxsplit=1)[0]
     names = [str(column) for column in range(max(1, len(split_line(first_line, separator))))]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(text.encode()),

@@ -38,6 +38,11 @@ SPECIES_SETS: Vocabulary = {
     "species_set": ("predictions", "predicted", "species_ids", "target_species_ids"),
 }
 
+SYNONYMS: Vocabulary = {
+    "synonym": ("alias", "old", "old_name", "from", "name", "scientific_name"),
+    "accepted": ("accepted_name", "acceptedNameUsage", "new", "new_name", "to", "species"),
+}
+
 RUNS: Vocabulary = {
     "query": ("query_id", "path", "file_name", "file"),
     "rank": (),

@@ -52,8 +52,8 @@ def compare(
         raise LifeclefError(
             "Some runs answer for files and some for observations. Pool them with lifeclef fuse."
         )
-    for one in answers.values():
-        report_gaps(one, rules, stated)
+    for name, one in answers.items():
+        report_gaps(one, rules, stated, name)
     if by is None:
         return _leaderboard(answers, rules, figure or rules.main, seed)
     parts = {name: break_down(one, by) for name, one in answers.items()}
@@ -75,6 +75,8 @@ def _leaderboard(
         figures[name] = offered[figure]
     observations = one.observations
     scores = estimate(figures, observations, seed)
+    if np.isnan([score.value for score in scores.values()]).any():
+        raise LifeclefError(f"{figure} is not defined on these queries: it needs several species.")
     order = sorted(figures, key=lambda name: -scores[name].value)
     behind_best = {name: Difference(figures[name], figures[order[0]]) for name in order}
     gaps = estimate(behind_best, observations, seed)

@@ -104,6 +104,10 @@ def evaluate(
     records = read_truth(truth, rules)
     naming = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
     answers = match(read_any_run(run, rules, records), records, rules, naming)
+    if by and rules.is_open_set and "species" in find_columns([by], TRUTH):
+        raise LifeclefError(
+            f"In {protocol} a species ranks all queries, so they cannot be parted by it."
+        )
     never_named = report_gaps(answers, rules, naming)
     scores = score_answers(answers, rules, seed)
     return Evaluation(
@@ -142,12 +146,14 @@ def break_down(answers: Answers, column: str) -> dict[str, Answers]:
     return {level: answers.subset(codes == code) for code, level in enumerate(levels)}
 
 
-def report_gaps(answers: Answers, protocol: Protocol, naming: Naming) -> dict[str, list[str]]:
+def report_gaps(
+    answers: Answers, protocol: Protocol, naming: Naming, run: str = "The run"
+) -> dict[str, list[str]]:
     """Warn of what lowers or changes a score, and give the true species that are never named."""
     if len(missing := answers.truth["query"][answers.listed == 0]):
         log.warning(
-            "No answer, and so a score of 0: %s (%s).",
-            *(counted(len(missing), "query", "queries"), list_some(missing, 3)),
+            "%s has no answer, and so scores 0, for %s (%s).",
+            *(run, counted(len(missing), "query", "queries"), list_some(missing, 3)),
         )
     if protocol.averages_authors and (answers.truth["author"] == "").any():
         log.warning("The truth has queries without an author: they count as one author's.")
@@ -168,7 +174,7 @@ def report_gaps(answers: Answers, protocol: Protocol, naming: Naming) -> dict[st
             for name, near in sorted(never_named.items(), key=lambda item: not item[1])
         ]
         hint = " Map synonyms with --names." if any(never_named.values()) else ""
-        log.warning("The run never names %s.%s", list_some(notes, 10), hint)
+        log.warning("%s never names %s.%s", run, list_some(notes, 10), hint)
     return never_named
 
 

@@ -5,11 +5,18 @@ import pandas as pd
 
 from lifeclef.common import pooling
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.official import read_any_run, stated_ids
+from lifeclef.common.official import read_any_run
 from lifeclef.common.protocols import find_protocol
-from lifeclef.common.queries import NO_MATCH, Per, match_queries
+from lifeclef.common.queries import (
+    NO_MATCH,
+    NoSharedQueryError,
+    Per,
+    as_files,
+    match_queries,
+    stated_ids,
+)
 from lifeclef.common.records import read_records
-from lifeclef.common.runs import DEFAULT_TOP, QUERY_IDS, class_ids, codes_of, names_of
+from lifeclef.common.runs import DEFAULT_TOP, QUERY_IDS, RANKS_ONLY, class_ids, codes_of, names_of
 from lifeclef.common.tables import Data, as_sources, describe
 from lifeclef.common.taxa import Synonyms, Taxa, read_synonyms
 
@@ -33,14 +40,19 @@ def fuse(
     """
     if rule not in pooling.RULES:
         raise LifeclefError(f"There is no rule '{rule}'. Choose from {', '.join(pooling.RULES)}.")
-    tables = [read_any_run(source, find_protocol(protocol)) for source in as_sources(runs)]
-    for source, table in zip(as_sources(runs), tables, strict=True):
-        if rule != "rank" and not table["probability"].between(0, 1).all():
-            raise LifeclefError(f"{describe(source)} has scores outside 0 to 1. Fuse it by rank.")
+    records, tables = None if data is None else read_records(data), []
+    for source in as_sources(runs):
+        table = read_any_run(source, find_protocol(protocol))
+        has_probabilities = (
+            RANKS_ONLY not in table.attrs and table["probability"].between(0, 1).all()
+        )
+        if rule != "rank" and not has_probabilities:
+            raise LifeclefError(f"{describe(source)} does not give probabilities. Fuse it by rank.")
+        tables.append(as_files(table, records) if spread or per == "observation" else table)
     ids = [pair for table in tables for pair in class_ids(table).items()]
     spellings = [name for table in tables for name in names_of(table["species"])]
-    taxa = Taxa(spellings, same=[*read_synonyms(names), *ids])
-    files = _list_files(tables, data)
+    taxa = Taxa(spellings, read_synonyms(names), ids)
+    files = _list_files(tables, records)
     pools = spread or per == "observation"
     if pools and (files["observation"] == "").all():
         raise LifeclefError("No observation ids are known. Give the queries' data as --data.")
@@ -54,7 +66,7 @@ def fuse(
         sources = fused["query"].cat.categories.get_indexer(pd.Index(observations))
         fused = pooling.spread(fused, sources, known.index.tolist())
     if ids:
-        id_of = dict(zip(taxa.numbers(dict(ids)).tolist(), dict(ids).values(), strict=True))
+        id_of = {taxa.numbers([species])[0]: class_id for species, class_id in reversed(ids)}
         fused["class_id"] = [
             id_of.get(number, "") for number in codes_of(fused["species"]).tolist()
         ]
@@ -64,14 +76,19 @@ def fuse(
     return fused.reset_index(drop=True)
 
 
-def _list_files(tables: list[pd.DataFrame], data: Data | None) -> pd.DataFrame:
+def _list_files(tables: list[pd.DataFrame], records: pd.DataFrame | None) -> pd.DataFrame:
     """List each run's queries in turn, under the first run's names for them, with their ids."""
-    records = None if data is None else read_records(data)
     first = pd.DataFrame({"query": names_of(tables[0]["query"]), "path": "", "observation": ""})
     parts = []
     for table in tables:
         queries = np.array(names_of(table["query"]), dtype=object)
-        found = match_queries(table, first)
+        try:
+            found = match_queries(table, first)
+        except NoSharedQueryError as error:
+            raise LifeclefError(
+                f"One run shares no query with the first: they have '{queries[0]}' and "
+                f"'{first['query'][0]}'."
+            ) from error
         name_of = dict(zip(found.of_record.tolist(), first["query"].tolist(), strict=True))
         is_shared = found.of_query != NO_MATCH
         queries[is_shared] = [name_of[key] for key in found.of_query[is_shared].tolist()]

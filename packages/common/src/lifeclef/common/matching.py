@@ -39,9 +39,11 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
     listed = [*(naming.known or ()), *(naming.invasive or ())]
     taxa = Taxa(
         [*species, *(name for _, name in others), *names_of(run["species"]), *listed],
-        same=[*naming.synonyms, *class_ids(truth).items(), *class_ids(run).items()],
+        naming.synonyms,
+        ids=[*class_ids(truth).items(), *class_ids(run).items()],
     )
     labels = np.where(truth["species"] == "", UNLABELLED, taxa.numbers(species))
+    _check_naming(naming, taxa, species, names_of(run["species"]))
 
     run, ids, query_of_code = _align(run, truth, protocol)
     query_of_record, queries = pd.factorize(ids)
@@ -73,7 +75,7 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
         return np.bincount(numbers, minlength=len(taxa)) > 0
 
     answers = Answers(
-        truth=truth.iloc[first].assign(query=queries).reset_index(drop=True),
+        truth=_describe_queries(truth, query_of_record, first).assign(query=queries),
         species=taxa.names,
         labels=labels[first],
         observations=join_links(links)[first],
@@ -85,7 +87,35 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
         rank=rank[kept],
         probability=probability[kept],
     )
-    return answers if protocol.is_open_set else _without_unlabelled(answers)
+    keeps_unlabelled = protocol.is_open_set or protocol.is_multi_label
+    return answers if keeps_unlabelled else _without_unlabelled(answers)
+
+
+def _check_naming(naming: Naming, taxa: Taxa, true: list[str], named: list[str]) -> None:
+    """A slip in a list of names could raise a score unseen."""
+    true = [name for name in dict.fromkeys(true) if name]
+    if naming.synonyms:
+        by_number = pd.Series(true).groupby(taxa.numbers(true))
+        if joined := [" = ".join(names) for _, names in by_number if len(names) > 1]:
+            log.warning("--names makes one species of the truth's %s.", list_some(joined))
+    for option, names in ("--classes", naming.known), ("--invasive", naming.invasive):
+        if names is not None and not np.isin(taxa.numbers(names), taxa.numbers(true)).any():
+            raise LifeclefError(f"No species of {option} ({list_some(names, 2)}) is in the truth.")
+    if naming.known is not None:
+        is_outside = ~np.isin(taxa.numbers(named), taxa.numbers(naming.known))
+        if is_outside.any():
+            outside = list_some([named[code] for code in np.flatnonzero(is_outside)])
+            raise LifeclefError(f"The run names species that --classes lacks: {outside}.")
+
+
+def _describe_queries(truth: pd.DataFrame, query_of_record: Ints, first: Ints) -> pd.DataFrame:
+    """Give each query its first record's columns, with "(mixed)" where its records differ."""
+    queries = truth.iloc[first].reset_index(drop=True)
+    if len(queries) < len(truth):
+        for column in set(map(str, truth.select_dtypes("str"))) - {"species", "path", "query"}:
+            is_mixed = truth[column].groupby(query_of_record).nunique() > 1
+            queries[column] = queries[column].mask(is_mixed, "(mixed)")
+    return queries
 
 
 def _align(

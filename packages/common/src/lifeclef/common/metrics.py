@@ -1,8 +1,9 @@
 """The LifeCLEF metrics, as plain functions that give a score for each query.
 
 A matrix of scores has a row for each query and a column for each species; higher is likelier, and
-NaN or -inf means "not listed". `labels` are column numbers or, for a data frame, column names.
-A tie never favours the right answer. To score a run in long form, see `evaluation.evaluate`.
+NaN or -inf means "not listed". `labels` are column numbers (-1 for none) or a data frame's column
+names. A tie never favours the right answer. To score a run in long form,
+see `evaluation.evaluate`.
 """
 
 import numpy as np
@@ -54,7 +55,7 @@ def average_precisions(scores: ArrayLike | pd.DataFrame, relevant: ArrayLike) ->
     array([0.833])
     """
     matrix = _as_scores(scores)
-    rankings = Rankings.of_rows(matrix, _as_marks(relevant, matrix.shape))
+    rankings = Rankings.of_rows(matrix, _as_marks(relevant, like=scores))
     return rankings.average_precisions(np.ones(matrix.shape[1]))
 
 
@@ -77,8 +78,7 @@ def f1_scores(predicted: ArrayLike, present: ArrayLike) -> Floats:
     >>> f1_scores([[1, 1, 0, 0]], present=[[1, 0, 1, 1]])
     array([0.4])
     """
-    named = np.asarray(predicted, dtype=bool)
-    there = _as_marks(present, named.shape)
+    named, there = _as_marks(predicted, like=predicted), _as_marks(present, like=predicted)
     return f1_from_counts((named & there).sum(axis=1), named.sum(axis=1), there.sum(axis=1))
 
 
@@ -120,11 +120,18 @@ def _as_scores(scores: ArrayLike | pd.DataFrame) -> Floats:
     return np.where(np.isnan(matrix), -np.inf, matrix.clip(max=np.finfo(float).max))
 
 
-def _as_marks(marks: ArrayLike, shape: tuple[int, ...]) -> Bools:
-    matrix = np.asarray(marks, dtype=bool)
-    if matrix.shape != shape:
-        raise LifeclefError(f"The truth has the shape {matrix.shape}; expected {shape}.")
-    return matrix
+def _as_marks(marks: ArrayLike | pd.DataFrame, like: ArrayLike | pd.DataFrame) -> Bools:
+    if isinstance(marks, pd.DataFrame) and isinstance(like, pd.DataFrame):
+        for axis in (0, 1):  # the same labels in another order
+            ours, theirs = marks.axes[axis], like.axes[axis]
+            if ours.is_unique and len(ours) == len(theirs) and set(ours) == set(theirs):
+                marks = marks.take(ours.get_indexer(theirs), axis=0 if axis == 0 else 1)
+    matrix = np.asarray(marks)
+    if matrix.shape != np.shape(like):
+        raise LifeclefError(f"The truth has the shape {matrix.shape}; expected {np.shape(like)}.")
+    if not np.isin(matrix, (0, 1)).all():
+        raise LifeclefError("A set of species is marked by 0 and 1, or by False and True.")
+    return matrix.astype(bool)
 
 
 def _mark_labels(scores: ArrayLike | pd.DataFrame, labels: ArrayLike) -> Bools:
@@ -138,6 +145,10 @@ def _mark_labels(scores: ArrayLike | pd.DataFrame, labels: ArrayLike) -> Bools:
             raise LifeclefError(f"No label, such as {labels[0]}, is a column of the scores.")
     elif labels.dtype.kind in "iu":
         numbers = labels
+        if rows and numbers.max() >= columns:
+            raise LifeclefError(
+                f"The label {numbers.max()} is past the last column, {columns - 1}."
+            )
     else:
         raise LifeclefError("Labels of an array are column numbers. Use a data frame for names.")
     is_true: Bools = numbers[:, None] == np.arange(columns)

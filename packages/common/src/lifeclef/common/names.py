@@ -1,13 +1,19 @@
 """Which spellings name the same species."""
 
 import difflib
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from lifeclef.common.errors import list_some
+
+log = logging.getLogger(__name__)
+
 _RANK = re.compile(r"(subsp|ssp|var|subvar|f|forma|fo|cv)\.?")
 _OPEN_NAME = re.compile(r"(sp|spp|cf|aff|nr|agg|gr|s\.l|s\.s|s\.str)\.?")
+_WHOLE_NUMBER = re.compile(r"^(\d+)\.0+$")  # as pandas writes the ids of a column with gaps
 _PARTICLES = frozenset({"de", "du", "da", "del", "la", "le", "van", "von", "der", "den", "ex"})
 _EPITHET = re.compile(r"[^\W\d]+(-[^\W\d]+)*")
 # An abbreviated name ("L.", "DC."), a year after a name, or names joined by "&".
@@ -20,7 +26,9 @@ def fold(text: str) -> str:
     >>> fold(" Quercus_ILEX ")
     'quercus ilex'
     """
-    return " ".join(_words(text)).casefold()
+    if text.isascii() and text.isalnum():  # ids come by the thousand
+        return text.lower()
+    return _WHOLE_NUMBER.sub(r"\1", " ".join(_words(text)).casefold())
 
 
 def _words(text: str) -> list[str]:
@@ -70,7 +78,8 @@ def species_keys(names: Iterable[str]) -> dict[str, str]:
     """Give each spelling a key, which is shared by the spellings of one species.
 
     A bare capitalised word may be an author ("Acer opalus Chaix") or not ("Parus major Song").
-    It is dropped unless it is what tells two of the names apart.
+    It is dropped, unless the name also comes with another such word. Nor are authorities dropped
+    that have no initial in common, such as "L." and "auct.".
 
     >>> keys = species_keys(["Quercus ilex L.", "quercus_ilex", "007", "7"])
     >>> list(keys.values())
@@ -78,18 +87,17 @@ def species_keys(names: Iterable[str]) -> dict[str, str]:
     """
     folded = {name: fold(name) for name in names}
     stems: dict[str, str] = {}
-    doubtful: defaultdict[str, set[str]] = defaultdict(set)
+    authorities: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name, whole in folded.items():
-        if whole.count(" ") < 2:
-            continue
-        stem, authority = split_authority(name)
+        stem, authority = split_authority(name) if whole.count(" ") >= 2 else (name, "")
         if authority:
             stems[whole] = fold(stem)
-            if not _SURE_AUTHORITY.search(authority):
-                doubtful[stems[whole]].add(whole)
-    for wholes in doubtful.values():
-        if len(wholes) > 1:
-            stems.update({whole: whole for whole in wholes})
+            authorities[stems[whole]][whole] = authority
+    for rivals in authorities.values():
+        bare = [whole for whole, text in rivals.items() if not _SURE_AUTHORITY.search(text)]
+        initials = (set(re.findall(r"\b[^\W\d]", text.lower())) for text in rivals.values())
+        apart = bare * (len(bare) > 1) if set.intersection(*initials) else list(rivals)
+        stems.update({whole: whole for whole in apart})
     return {name: stems.get(whole, whole) for name, whole in folded.items()}
 
 
@@ -100,7 +108,10 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     usual: dict[str, str] = {}
     for name, _ in counts.most_common():
         usual.setdefault(keys[name], name)
-    return {name: usual[keys[name]] for name in counts}
+    spellings = {name: usual[keys[name]] for name in counts}
+    if merged := [f"{a} is {b}" for a, b in spellings.items() if a != b and fold(a) != fold(b)]:
+        log.info("Taking the last words for an authority, %s.", list_some(merged))
+    return spellings
 
 
 def near_spellings(name: str, candidates: Collection[str]) -> list[str]:

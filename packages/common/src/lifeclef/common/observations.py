@@ -13,8 +13,10 @@ from lifeclef.common import media
 from lifeclef.common.arrays import Array, Ints
 from lifeclef.common.dates import using_days
 from lifeclef.common.names import fold
+from lifeclef.common.records import EXIF_CAMERA, EXIF_TAKEN
 
 NO_LINK = -1
+_BURST_GAP = pd.Timedelta(minutes=10)  # time enough to walk round a tree
 
 
 def group_observations(records: pd.DataFrame, *, read_files: bool = True) -> Ints:
@@ -29,8 +31,10 @@ def find_links(records: pd.DataFrame, *, read_files: bool = True) -> dict[str, I
     """Give each kind of link as a code for each record: equal codes are linked, except NO_LINK."""
     return {
         "file": _same_content(records["path"]) if read_files else same_text(records["path"]),
+        "media": same_text(records["media_id"]),
         "observation": same_text(records["observation"]),
         "day": _same_day(records),
+        "burst": _same_burst(records),
     }
 
 
@@ -81,6 +85,20 @@ def _same_day(records: pd.DataFrame) -> Ints:
         return np.where(np.isin(codes, codes[needs_link]), codes, NO_LINK)
 
     return using_days(records["date"].where(authors != NO_LINK, ""), link)
+
+
+def _same_burst(records: pd.DataFrame) -> Ints:
+    """Link one camera's shots of one species that follow each other within minutes."""
+    codes = np.full(len(records), NO_LINK)
+    if EXIF_TAKEN in records:
+        shots = records.reset_index(drop=True)
+        shots = shots.assign(**{EXIF_TAKEN: pd.to_datetime(shots[EXIF_TAKEN])}).dropna(
+            subset=EXIF_TAKEN
+        )
+        shots = shots.sort_values(["species", EXIF_CAMERA, EXIF_TAKEN])
+        series = shots.groupby(["species", EXIF_CAMERA])[EXIF_TAKEN]
+        codes[shots.index] = np.cumsum(~(series.diff() <= _BURST_GAP))
+    return np.where(np.isin(codes, codes[records["observation"] == ""]), codes, NO_LINK)
 
 
 def _same_content(paths: "pd.Series[str]") -> Ints:

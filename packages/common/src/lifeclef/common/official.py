@@ -1,5 +1,6 @@
 """Between our runs and an edition's run files: reading, validating and exporting."""
 
+import logging
 import posixpath
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,13 +14,22 @@ from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import split_authority
 from lifeclef.common.outputs import staged_text
 from lifeclef.common.protocols import Protocol, find_protocol
-from lifeclef.common.queries import NO_MATCH, file_stem, match_queries, plain_path
+from lifeclef.common.queries import (
+    NO_MATCH,
+    as_files,
+    file_stem,
+    match_queries,
+    plain_path,
+    stated_ids,
+)
 from lifeclef.common.records import read_records
 from lifeclef.common.run_formats import RunFormat
-from lifeclef.common.runs import class_ids, codes_of, names_of, query_ids, read_run
+from lifeclef.common.runs import class_ids, codes_of, names_of, read_run
 from lifeclef.common.tables import Data, MissingColumnError, PathLike, Source
 from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
 from lifeclef.common.truth import read_truth
+
+log = logging.getLogger(__name__)
 
 
 def read_any_run(
@@ -51,7 +61,7 @@ def validate(
     With `truth` or `classes`, its queries or species must be among them.
     """
     rules = find_protocol(protocol)
-    records = None if truth is None else read_truth(truth, rules)
+    records = None if truth is None else read_truth(truth, rules, labelled=False)
     return _read_official(run, rules, records, read_species_list(classes))
 
 
@@ -95,6 +105,8 @@ def export(
     run_format = _format_of(rules)
     rows = read_run(run)
     records = None if data is None else read_records(data)
+    if rules.per == "file":
+        rows = as_files(rows, records)
     species = _official_species(rows, rules, records)
     queries = _official_queries(rows, rules, records)
     if len(set(queries)) < len(queries):
@@ -107,7 +119,14 @@ def export(
         query=np.array(queries, dtype=object)[codes_of(rows["query"])],
         species=np.array(species, dtype=object)[codes_of(rows["species"])],
     ).drop_duplicates(["query", "species"])
-    text = run_format.write(rows.assign(rank=count_within(rows["query"].to_numpy())))
+    places = count_within(rows["query"].to_numpy())
+    is_out_of_order = (rows["probability"].diff() > 0) & (places > 1)
+    if (places != rows["rank"]).any() or is_out_of_order.any():
+        log.warning(
+            "The run's ranks tie, skip, or go against its probabilities. The file's ranks are "
+            "1, 2, 3..., so it may not score as the run does."
+        )
+    text = run_format.write(rows.assign(rank=places))
     if out is not None:
         with staged_text(Path(out), overwrite) as file:
             file.write(text)
@@ -143,20 +162,3 @@ def _official_queries(
         return [posixpath.basename(plain_path(query)) for query in queries]
     ids = stated_ids(run, protocol.query_id, records)
     return [stated or file_stem(query) for stated, query in zip(ids, queries, strict=True)]
-
-
-def stated_ids(run: pd.DataFrame, column: str, records: pd.DataFrame | None) -> list[str]:
-    """Give each query's `media_id` or `observation`, from the records or else from the run."""
-    own = query_ids(run, column)
-    if records is None or (records[column] == "").all():
-        return own
-    try:
-        found = match_queries(run, records)
-    except LifeclefError:
-        if all(own):  # the records were given for their class ids
-            return own
-        raise
-    id_of = dict(zip(found.of_record.tolist(), records[column].tolist(), strict=True))
-    return [
-        id_of.get(key) or known for key, known in zip(found.of_query.tolist(), own, strict=True)
-    ]

@@ -24,6 +24,12 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise LifeclefError(f"{path} already exists. Choose another name, or pass --overwrite.")
 
 
+def refuse_input(path: Path, *inputs: Path) -> None:
+    """Fail if an output would replace what it is made from, which `--overwrite` never means."""
+    if any(path.resolve() == source.resolve() for source in inputs):
+        raise LifeclefError(f"{path} is also the input. Choose another name to write to.")
+
+
 def require_folder(path: Path) -> None:
     """Fail unless `path` is a folder, or could be made one."""
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
@@ -53,7 +59,7 @@ def staged_file(path: Path, overwrite: bool) -> Iterator[Path]:
 def staged_folder(path: Path, overwrite: bool) -> Iterator[Path]:
     """Give a scratch folder whose entries move to `path` if the block ends well.
 
-    Entries of `path` that the block does not write are left alone.
+    Files below `path` that the block does not write are left alone.
     """
     require_folder(path)
     scratch = (path if path.is_dir() else path.parent) / _scratch_name()
@@ -78,10 +84,10 @@ def _move_entries(scratch: Path, folder: Path) -> None:
         scratch.rename(folder)
         return
     for entry in list(scratch.iterdir()):
-        target = folder / entry.name
-        if entry.is_dir() and target.exists():
-            target.rename(scratch / _scratch_name())
-        entry.replace(target)
+        if entry.is_dir():
+            _move_entries(entry, folder / entry.name)
+        else:
+            entry.replace(folder / entry.name)
 
 
 @contextmanager

@@ -18,15 +18,16 @@ from lifeclef.common.columns import RECORDS
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import split_authority, split_list, usual_spellings
 from lifeclef.common.sidecars import read_sidecar
-from lifeclef.common.tables import NO_VALUE, Data, Source, Table, as_sources, read_table
+from lifeclef.common.tables import Data, Source, Table, as_sources, read_table, without_no_values
 
 log = logging.getLogger(__name__)
 
 COLUMNS = (*RECORDS, "problem")
+EXIF_CAMERA, EXIF_TAKEN = "exif camera", "exif taken"
 _DEGREES = {"latitude": 90, "longitude": 180}
 _MAY_BE_UNKNOWN = RECORDS.keys() - {"path", "query", "species", *_DEGREES}
 _SPLIT_FOLDERS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
-_BINOMIAL_FOLDER = re.compile(r"[A-Z][a-z]+(_[a-z][a-z.\-]*)+")
+_BINOMIAL = re.compile(r"[A-Z][a-z]+([_ ][a-z][a-z.\-]*)+")
 
 
 def read_records(
@@ -59,16 +60,21 @@ def _read_listed(source: Source, folder: Path, labelled: bool) -> pd.DataFrame:
     required = [("path",), ("species", "class_id")] if labelled else [("path",)]
     table = read_table(source, RECORDS, required)
     table.refuse(table.rows["path"] == "", "path", "but every row needs a file.")
-    return records_from_table(table, folder)
+    return records_from_table(table, folder, strict=labelled)
 
 
-def records_from_table(table: Table, folder: Path) -> pd.DataFrame:
-    """Make records of a table whose paths, if it has any, are relative to `folder`."""
+def records_from_table(table: Table, folder: Path, *, strict: bool) -> pd.DataFrame:
+    """Make records of a table whose paths, if it has any, are relative to `folder`.
+
+    Unless `strict`, a position that makes no sense counts as unknown.
+    """
     if table.rows.empty:
         raise LifeclefError(f"{table.source} has a header but no rows.")
     rows = table.rows.copy(deep=False)
     for column, limit in _DEGREES.items():
-        if column in rows:
+        if column in rows and not strict:
+            rows[column] = _lenient_degrees(rows[column], limit)
+        elif column in rows:
             rows[column] = degrees = table.numbers(column, optional=True)
             table.refuse(
                 np.abs(degrees) > limit,
@@ -79,6 +85,11 @@ def records_from_table(table: Table, folder: Path) -> pd.DataFrame:
         rows["query"] = rows.get("query", rows["path"])
         rows["path"] = [media.locate(written, folder) for written in rows["path"].tolist()]
     return _complete(rows)
+
+
+def _lenient_degrees(cells: "pd.Series[str]", limit: int) -> "pd.Series[float]":
+    degrees = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
+    return degrees.where(degrees.abs() <= limit)
 
 
 def _read_folder(folder: Path, suffixes: Collection[str], labelled: bool) -> pd.DataFrame:
@@ -134,8 +145,7 @@ def _describe_files(
     rows = pd.DataFrame(described, dtype="str").fillna("")
     for column, limit in _DEGREES.items():
         if column in rows:  # published sidecars are not the user's to mend
-            degrees = pd.to_numeric(rows[column].str.replace(",", "."), errors="coerce")
-            rows[column] = degrees.where(degrees.abs() <= limit)
+            rows[column] = _lenient_degrees(rows[column], limit)
     records = _complete(rows)
     if labelled:
         _require_species_folders(records, source)
@@ -143,7 +153,7 @@ def _describe_files(
 
 
 def _species_of_folder(name: str) -> str:
-    return name.replace("_", " ") if _BINOMIAL_FOLDER.fullmatch(name) else name
+    return name.replace("_", " ") if _BINOMIAL.fullmatch(name) else name
 
 
 def _require_species_folders(records: pd.DataFrame, source: str) -> None:
@@ -159,6 +169,18 @@ def _require_species_folders(records: pd.DataFrame, source: str) -> None:
             f"{source} has the folders {list_some(sorted(species))} where species are expected: "
             "give the one that holds the species' folders."
         )
+    _warn_of_wrong_level(records, source)
+
+
+def _warn_of_wrong_level(records: pd.DataFrame, source: str) -> None:
+    """Notice site/species/file, and DATA that is itself one species' folder."""
+    species, levels = set(records["species"]), [query.split("/") for query in records["query"]]
+    others = {path[1] for path in levels if len(path) > 2} or {Path(source).absolute().name}
+    if all(map(_BINOMIAL.fullmatch, others)) and not any(map(_BINOMIAL.fullmatch, species)):
+        log.warning(
+            "%s: the species are taken to be %s. If they are %s, give the folder that holds those.",
+            *(source, list_some(sorted(species), 3), list_some(sorted(others), 3)),
+        )
 
 
 def _complete(rows: pd.DataFrame) -> pd.DataFrame:
@@ -166,7 +188,7 @@ def _complete(rows: pd.DataFrame) -> pd.DataFrame:
     absent = {name: np.nan if name in _DEGREES else "" for name in COLUMNS if name not in rows}
     rows = rows.assign(**absent).reset_index(drop=True)
     for column in _MAY_BE_UNKNOWN - absent.keys():
-        rows[column] = rows[column].mask(rows[column].str.lower().isin(NO_VALUE), "")
+        rows[column] = without_no_values(rows[column])
     if not absent.keys() >= {"genus", "class_id"}:
         taxa = list(map(tuple, rows[["genus", "species", "class_id"]].to_numpy().tolist()))
         full_names = {taxon: _full_name(*taxon) for taxon in set(taxa)}
@@ -186,6 +208,28 @@ def _full_name(genus: str, species: str, class_id: str) -> str:
     if not species or class_id == split_authority(species)[0]:
         return class_id
     return species
+
+
+def with_exif(records: pd.DataFrame) -> pd.DataFrame:
+    """Fill in pictures' missing dates and positions from EXIF, and add its camera and time."""
+    is_picture = [
+        media.split_suffix(path)[1] in media.PICTURES for path in records["path"].tolist()
+    ]
+    if not any(is_picture):
+        return records
+    from lifeclef.common.pictures import read_exif  # scoring starts faster without Pillow
+
+    paths = records["path"][is_picture]
+    columns = ["camera", "taken", *_DEGREES]
+    exif = pd.DataFrame([read_exif(Path(path)) for path in paths], paths.index, columns)
+    exif = exif.reindex(records.index)
+    taken = pd.to_datetime(exif["taken"])
+    dates = taken.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
+    records = records.assign(date=records["date"].mask(records["date"] == "", dates))
+    for name in _DEGREES:
+        records[name] = records[name].fillna(exif[name].astype(float))
+    records[EXIF_CAMERA], records[EXIF_TAKEN] = exif["camera"].astype("str").fillna(""), taken
+    return records
 
 
 def unify_species(records: pd.DataFrame) -> pd.DataFrame:

@@ -53,13 +53,16 @@ class LineFormat:
         table = self._read_spaced(path) if self.separator == " " else self._read_separated(path)
         rows = table.rows.set_axis(self.columns, axis="columns")
         numbers = rows.iloc[0][[name for name in _NUMBERS if name in rows]]
-        if self.may_have_header and not numbers.str.contains(r"\d").any():
+        if not numbers.str.contains(r"\d").any():
+            if not self.may_have_header:
+                table.fail(0, f"there is no header in '{self.layout}'. lifeclef export writes it.")
             rows = rows.iloc[1:]
         return Table(rows, table.source, table.unit)
 
     def _read_separated(self, path: PathLike) -> Table:
         table = read_headerless(path)
         is_bad = (table.rows.iloc[:, len(self.columns) :] != "").any(axis="columns").to_numpy()
+        is_bad = is_bad | (table.rows.iloc[:, 1:] == "").all(axis="columns").to_numpy()  # a title
         is_bad = is_bad | (table.rows.shape[1] < len(self.columns))
         self._refuse_lines(table, is_bad)
         return table
@@ -118,13 +121,13 @@ class SetFormat:
         table = read_table(path, SPECIES_SETS, [("query",), ("species_set",)])
         table.refuse(table.rows["query"].duplicated(), "query", "which an earlier row has.")
         species = table.rows["species_set"].str.findall(r"[^\s,\[\]']+")
-        rows = table.rows[["query"]].assign(species=species).explode("species").dropna()
+        rows = table.rows[["query"]].assign(species=species).explode("species").fillna("")
         rows = rows.astype("str").drop_duplicates()
         ranks = rows.groupby("query", sort=False).cumcount().to_numpy() + 1
         return Table(rows.assign(rank=ranks.astype(str)), table.source)
 
     def check(self, table: Table) -> pd.DataFrame:
-        return run_from_table(table)
+        return run_from_table(Table(table.rows[table.rows["species"] != ""], table.source))
 
     def write(self, run: pd.DataFrame) -> str:
         _refuse_marks(run["query"], ",\r\n")

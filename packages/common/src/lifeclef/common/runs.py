@@ -14,9 +14,10 @@ from lifeclef.common.arrays import Array, Floats, Ints, count_within, first_of_e
 from lifeclef.common.columns import RUNS
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import write_csv
-from lifeclef.common.tables import PathLike, Source, Table, read_table
+from lifeclef.common.tables import PathLike, Source, Table, read_table, without_no_values
 
 DEFAULT_TOP = 100  # the most that the LifeCLEF scorers take
+RANKS_ONLY = "ranks only"  # in `attrs`, of a run that gave no scores
 QUERY_IDS = ("media_id", "observation")
 _TRUE = ("true", "True", "TRUE", "1", "VRAI", "WAHR", "VERDADERO")  # spreadsheets translate it
 
@@ -49,18 +50,26 @@ def run_from_table(table: Table) -> pd.DataFrame:
         run[column] = pd.Categorical.from_codes(codes, names, validate=False)
     queries, species = codes_of(run["query"]), codes_of(run["species"])
     pairs = queries * (species.max() + 1) + species
+    pairs = pairs.astype(np.min_scalar_type(pairs.max()))  # narrow numbers sort faster
     if not first_of_each(np.sort(pairs)).all():
         table.refuse(pd.Series(pairs).duplicated(), "species", "which its query already lists.")
     run = run.assign(**{name: future.result() for name, future in numbers.items()})
+    if "unknown" in run:
+        table.refuse((run["unknown"] < 0) | (run["unknown"] > 1), "unknown", "outside 0 to 1.")
+    for column in {"class_id", *QUERY_IDS} & set(run):
+        run[column] = without_no_values(run[column])
     if "rank" in run:
         ranks = run["rank"].to_numpy()
-        is_bad = (ranks != np.floor(ranks)) | (ranks < 0) | (ranks > np.iinfo(np.int32).max)
+        if ranks.min() == 0 and np.bincount(queries, ranks == 0).all():  # all count from 0
+            ranks = ranks + 1
+        is_bad = (ranks != np.floor(ranks)) | (ranks < 1) | (ranks > np.iinfo(np.int32).max)
         table.refuse(is_bad, "rank", "which is not 1, 2, 3... Are the columns in the right order?")
-        run["rank"] = ranks.astype(np.int64) + (ranks.min() == 0)  # some count from 0
+        run["rank"] = ranks.astype(np.int64)
     else:
         run["rank"] = rank_rows(queries, -run["probability"].to_numpy())
     if "probability" not in run:
         run["probability"] = 1 / run["rank"]
+        run.attrs[RANKS_ONLY] = True
     if "accepted" in run:
         run["accepted"] = run["accepted"].isin(_TRUE)
     first = ["query", "rank", "species", "probability"]
@@ -117,8 +126,12 @@ def class_ids(rows: pd.DataFrame) -> dict[str, str]:
     """Map species to their class ids, as far as a run or records give them."""
     if "class_id" not in rows:
         return {}
-    pairs = rows[["species", "class_id"]].drop_duplicates().to_numpy().tolist()
-    return {species: class_id for species, class_id in pairs if class_id}
+    pairs = rows[["species", "class_id"]].drop_duplicates().astype("str")
+    pairs = pairs[pairs["class_id"] != ""]
+    # An id that two species share, or that is another's name, identifies nothing.
+    is_name = pairs["class_id"].isin(pairs["species"]) & (pairs["class_id"] != pairs["species"])
+    pairs = pairs[~pairs["class_id"].duplicated(keep=False) & ~is_name]
+    return dict(zip(pairs["species"].tolist(), pairs["class_id"].tolist(), strict=True))
 
 
 def rank_rows(queries: Ints, *keys: Array, worst: bool = False) -> Ints:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,7 +18,7 @@ from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.observations import NO_LINK, group_observations, join_links, same_author
 from lifeclef.common.outputs import staged_folder, write_csv
 from lifeclef.common.protocols import find_protocol
-from lifeclef.common.records import read_records
+from lifeclef.common.records import EXIF_CAMERA, EXIF_TAKEN, read_records, with_exif
 from lifeclef.common.tables import Data, PathLike
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ def split(
     test_share: float | None = None,
     unknown_species: float = 0.0,
     seed: int = 0,
+    regroup: Callable[[pd.DataFrame, Ints], Ints] | None = None,
 ) -> Split:
     """Split labelled records.
 
@@ -55,6 +57,7 @@ def split(
     whole authors are; by date, the latest records are. `unknown_species` is the share of species
     that go wholly to the test, where a model has never met them. A `protocol` holds the split to
     the rule of 2014, which is also the default: a third of each species' observations.
+    Otherwise `regroup` may join more records than their metadata does, by their content.
     """
     if protocol and not find_protocol(protocol).splits_by_observation:
         raise LifeclefError(f"The test set of {protocol} is not drawn by observation.")
@@ -63,9 +66,11 @@ def split(
     test_share = OFFICIAL_TEST_SHARE if test_share is None else test_share
     if not 0 < test_share < 1 or not 0 <= unknown_species < 1:
         raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")
-    records = _usable(read_records(data, labelled=True))
+    records = with_exif(_usable(read_records(data, labelled=True)))
     species = records["species"].to_numpy()
     groups = group_observations(records)
+    if regroup and not protocol:
+        groups = regroup(records, groups)
     if by == "observation":
         in_test = draw_test(species, groups, test_share, seed)
     elif by == "author":
@@ -186,5 +191,6 @@ def as_table(records: pd.DataFrame, folder: Path) -> pd.DataFrame:
         real = Path(path).parent.resolve() / Path(path).name
         return Path(os.path.relpath(real, home) if real.drive == home.drive else real).as_posix()
 
-    table = records.drop(columns="query").assign(path=records["path"].map(relative))
+    table = records.drop(columns=["query", EXIF_CAMERA, EXIF_TAKEN], errors="ignore")
+    table = table.assign(path=records["path"].map(relative))
     return table.loc[:, (table.notna() & (table != "")).any()]

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -20,7 +20,7 @@ from lifeclef.common.errors import LifeclefError, list_some
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | pd.DataFrame
-Data = Source | Sequence[Source]
+Data = Source | Iterable[Source]
 
 # What R, pandas, Excel and Xeno-canto write for "no value".
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "unknown", "not specified")
@@ -109,10 +109,16 @@ def read_headerless(path: PathLike, separators: Sequence[str] = cells.SEPARATORS
 
 def as_sources(data: Data) -> Sequence[Source]:
     """Take one source or several."""
-    sources = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else list(data)
     if not sources:
         raise LifeclefError("No data was given.")
     return sources
+
+
+def without_no_values(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Empty the cells that only say that they are empty."""
+    marks = [cell for cell in cells.unique() if cell and cell.lower() in NO_VALUE]
+    return cells.mask(cells.isin(marks), "") if marks else cells
 
 
 def describe(source: Source) -> str:
@@ -124,6 +130,8 @@ def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
     """Strip padding and the guard that `outputs` puts before formulas, and drop empty rows."""
 
     def tidy(column: "pd.Series[str]") -> "pd.Series[str]":
+        if _is_bare(column):
+            return column
         text = column.str.strip()
         is_guarded = text.str.startswith("'").any()
         return text.str.replace(r"^'('*[=+\-@])", r"\1", regex=True) if is_guarded else text
@@ -138,6 +146,13 @@ def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
     return grid[~is_empty] if is_empty.any() else grid
 
 
+def _is_bare(column: "pd.Series[str]") -> bool:
+    """See from its bytes, at no cost, that a column has no space or apostrophe."""
+    buffers = (chunk.buffers()[2] for chunk in pa.chunked_array(column).chunks)
+    # As signed bytes, all beyond ASCII is negative.
+    return all(np.frombuffer(b or b"", np.int8).min(initial=127) > ord("'") for b in buffers)
+
+
 def _frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
     def as_text(column: pd.Series) -> "pd.Series[str]":
         if column.dtype.kind in "fiu":  # Arrow is quick, and writes the id 7.0 as 7
@@ -149,7 +164,7 @@ def _frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _first_lines(text: str) -> list[str]:
-    return list(islice(io.StringIO(text[:1_000_000], newline=""), _TITLE_ROWS)) or [""]
+    return list(islice(io.StringIO(text[:200_000], newline=""), _TITLE_ROWS)) or [""]
 
 
 def _find_header(

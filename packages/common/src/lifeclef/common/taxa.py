@@ -6,23 +6,39 @@ from pathlib import Path
 import numpy as np
 
 from lifeclef.common.arrays import Ints
-from lifeclef.common.columns import RECORDS
-from lifeclef.common.errors import LifeclefError
-from lifeclef.common.names import species_keys
+from lifeclef.common.columns import RECORDS, SYNONYMS
+from lifeclef.common.names import fold, species_keys
 from lifeclef.common.observations import join_links
 from lifeclef.common.records import read_records
-from lifeclef.common.tables import MissingColumnError, PathLike, read_headerless, read_table
+from lifeclef.common.tables import (
+    MissingColumnError,
+    PathLike,
+    read_headerless,
+    read_table,
+    without_no_values,
+)
 
+Pairs = Sequence[tuple[str, str]]
 Synonyms = PathLike | Mapping[str, str]
 SpeciesList = PathLike | Sequence[str]
 
 
 class Taxa:
-    """Numbers for `names`. Each pair in `same` holds two names or ids of one species."""
+    """Numbers for `names`.
 
-    def __init__(self, names: Iterable[str], same: Iterable[tuple[str, str]] = ()) -> None:
-        same = list(same)
-        spellings = [*dict.fromkeys(names), *(name for pair in same for name in pair)]
+    Each pair in `synonyms` is one species. A (species, class id) pair in `ids` only explains a bare
+    id among the names: two sources may number their species differently.
+    """
+
+    def __init__(self, names: Iterable[str], synonyms: Pairs = (), ids: Pairs = ()) -> None:
+        names = dict.fromkeys(names)
+        meanings: dict[str, str] = {}
+        bare = {fold(name) for name in names} if ids else set()
+        for species, class_id in ids:
+            if fold(class_id) in bare and class_id != species:
+                meanings.setdefault(class_id, species)
+        same = [*synonyms, *((species, class_id) for class_id, species in meanings.items())]
+        spellings = [*names, *(name for pair in same for name in pair)]
         keys = species_keys(spellings)
         key_numbers: dict[str, int] = {}
         by_key = [key_numbers.setdefault(keys[name], len(key_numbers)) for name in spellings]
@@ -40,15 +56,14 @@ class Taxa:
 
 
 def read_synonyms(source: Synonyms | None) -> list[tuple[str, str]]:
-    """Read a table of two columns, either way round. A header is just one more harmless pair."""
+    """Read a table of two columns, either way round. Only a wider one needs a header."""
     if source is None or isinstance(source, Mapping):
         return list((source or {}).items())
     rows = read_headerless(source).rows
     if rows.shape[1] != 2:
-        raise LifeclefError(
-            f"{source} has {rows.shape[1]} columns; a table of synonyms has two names on each row."
-        )
-    return [(one, other) for one, other in rows.to_numpy().tolist() if one and other]
+        rows = read_table(source, SYNONYMS, [("synonym",), ("accepted",)]).rows[list(SYNONYMS)]
+    pairs = rows.apply(without_no_values).to_numpy().tolist()
+    return [(one, other) for one, other in pairs if one and other]
 
 
 def read_species_list(source: SpeciesList | None) -> list[str] | None:

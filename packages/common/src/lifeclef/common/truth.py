@@ -14,21 +14,23 @@ from lifeclef.common.tables import MissingColumnError, Source, Table, read_heade
 _IDS = ("query", "path", "id", "media_id", "observation")
 
 
-def read_truth(source: Source, protocol: Protocol) -> pd.DataFrame:
+def read_truth(source: Source, protocol: Protocol, *, labelled: bool = True) -> pd.DataFrame:
     """Read the truth as records. Its media need not be on disk."""
     if isinstance(source, pd.DataFrame):
-        return _from_table(_read_truth_table(source, protocol), Path.cwd())
+        return _from_table(_read_truth_table(source, protocol, labelled), Path.cwd())
     if not Path(source).is_dir():
-        return _from_table(_read_truth_table(source, protocol), Path(source).parent.absolute())
-    records = read_records(source, labelled=True)
+        return _from_table(
+            _read_truth_table(source, protocol, labelled), Path(source).parent.absolute()
+        )
+    records = read_records(source, labelled=labelled)
     if len(broken := records[records["problem"] != ""]):
         raise LifeclefError(f"{source}, {broken['query'].iloc[0]}: {broken['problem'].iloc[0]}.")
     return records
 
 
-def _read_truth_table(source: Source, protocol: Protocol) -> Table:
+def _read_truth_table(source: Source, protocol: Protocol, labelled: bool) -> Table:
     try:
-        return read_table(source, TRUTH, [_IDS, ("species", "class_id")])
+        return read_table(source, TRUTH, [_IDS, ("species", "class_id")][: 1 + labelled])
     except MissingColumnError as error:
         if isinstance(protocol.run_format, SetFormat):
             return protocol.run_format.read(source)
@@ -36,7 +38,9 @@ def _read_truth_table(source: Source, protocol: Protocol) -> Table:
             raise
         table = read_headerless(source)
         if table.rows.shape[1] < 2:
-            raise
+            if not protocol.names_species:
+                raise
+            return _read_pictures_by_species(table)
     rows = table.rows
     named = rows.iloc[:, :2].set_axis(["query", "species"], axis="columns")
     if protocol.truth_lists_background and rows.shape[1] > 2:
@@ -44,8 +48,16 @@ def _read_truth_table(source: Source, protocol: Protocol) -> Table:
     return Table(named, table.source, table.unit)
 
 
+def _read_pictures_by_species(table: Table) -> Table:
+    """Read ImageCLEF's ground truth: on each line, a species and then its pictures."""
+    lines, picture = table.rows[0], r"(?i)\S+\.jpg"
+    species = lines.str.replace(picture, "", regex=True).str.strip()
+    rows = pd.DataFrame({"query": lines.str.findall(picture), "species": species})
+    return Table(rows.explode("query").fillna("").astype("str"), table.source, table.unit)
+
+
 def _from_table(table: Table, folder: Path) -> pd.DataFrame:
     column = next(name for name in _IDS if name in table.rows)
     table.refuse(table.rows[column] == "", column, "but every row needs one.")
     named = Table(table.rows.assign(query=table.rows[column]), table.source, table.unit)
-    return unify_species(records_from_table(named, folder))
+    return unify_species(records_from_table(named, folder, strict=False))

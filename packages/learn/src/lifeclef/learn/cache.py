@@ -35,8 +35,9 @@ def extract_all(
     extractor: Extractor, paths: Sequence[str], workers: int | None = None
 ) -> tuple[CachedFeatures, dict[int, str]]:
     """Extract what the cache lacks. Gives the features, and why some rows have none."""
-    folder = cache_folder() / "features" / _digest(repr(extractor))[:16]
-    entries = [folder / _entry_name(path) for path in paths]
+    folder = cache_folder() / "features" / digest(repr(extractor))
+    keys = (digest(file_state(Path(path))) for path in paths)
+    entries = [folder / key[:2] / f"{key[2:]}.safetensors" for key in keys]
     lacking = [row for row, entry in enumerate(entries) if not _is_whole(entry)]
     outcomes = map_files(extractor, [paths[row] for row in lacking], workers)
     failures = {}
@@ -50,19 +51,18 @@ def extract_all(
     return CachedFeatures(entries), failures
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+def digest(text: str) -> str:
+    """Make a file name of a key."""
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]
 
 
-def _entry_name(path: str) -> str:
+def file_state(path: Path) -> str:
     """Know a file without reading it. A copy can keep the size and mtime, but not the ctime."""
     try:
-        status = Path(path).stat()
-        state = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        key = _digest(f"{Path(path).resolve()} {state}")
+        status = path.stat()
     except OSError:
-        key = _digest(path)  # never written: the worker reports what is wrong
-    return f"{key[:2]}/{key[2:32]}.safetensors"
+        return str(path)  # whoever reads it reports what is wrong
+    return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _is_whole(entry: Path) -> bool:

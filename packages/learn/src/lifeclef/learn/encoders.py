@@ -3,39 +3,36 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from lifeclef.common.arrays import Floats
 from lifeclef.learn.head import Head
-from lifeclef.learn.method import Examples, Extractor, Features, Scored
+from lifeclef.learn.method import Credit, Examples, Features, Method, Part, Scored, Scorer
+from lifeclef.learn.progress import track
 from lifeclef.learn.weights import load_weights, save_weights
+from lifeclef.learn.workers import map_threads
 
 _HEAD = "head.safetensors"
 _SCALING = "scaling.safetensors"
 
 
-class Encoder(Protocol):
+class Encoder(Part, ABC):
     """Turns a record's features into one vector, always of the same length."""
 
-    @property
-    def extractor(self) -> Extractor: ...
-
+    @abstractmethod
     def encode(self, features: Features) -> Floats: ...
-
-    def save(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
-class HeadScorer:
+class HeadScorer(Scorer):
     encoder: Encoder
     head: Head
 
-    @property
-    def extractor(self) -> Extractor:
-        return self.encoder.extractor
+    def credits(self) -> list[Credit]:
+        return self.encoder.credits()
 
     def score(self, records: Sequence[Features]) -> Scored:
         vectors = _encode(self.encoder, records)
@@ -47,11 +44,8 @@ class HeadScorer:
         save_weights(self.head, folder / _HEAD)
 
 
-class EncoderMethod(ABC):
-    """Supply the encoder, and this is a `Method`."""
-
-    @abstractmethod
-    def extractor(self) -> Extractor: ...
+class EncoderMethod(Method):
+    """Supply the extractor and the encoder."""
 
     @abstractmethod
     def fit_encoder(self, examples: Examples, seed: int) -> Encoder: ...
@@ -59,12 +53,23 @@ class EncoderMethod(ABC):
     @abstractmethod
     def load_encoder(self, folder: Path) -> Encoder: ...
 
+    def blanks(self) -> Sequence[Features]:
+        """Give the features of made-up records that hold no species, for the head to reject."""
+        return ()
+
     def fit(self, examples: Examples, seed: int) -> HeadScorer:
         from lifeclef.learn.head_fitting import fit_head  # workers start faster without it
 
         encoder = self.fit_encoder(examples, seed)
-        vectors = _encode(encoder, examples)
-        return HeadScorer(encoder, fit_head(vectors, examples.labels, examples.groups, seed))
+        if self.is_slow:  # its fits run one at a time, so the cores are free
+            jobs = [partial(_encode_row, encoder, examples, row) for row in range(len(examples))]
+            vectors = np.array(list(track(map_threads(jobs), len(jobs), "Encoding")), np.float32)
+        else:
+            vectors = _encode(encoder, examples)
+        blanks = _encode(encoder, self.blanks())
+        return HeadScorer(
+            encoder, fit_head(vectors, examples.labels, examples.groups, seed, blanks)
+        )
 
     def load(self, folder: Path) -> HeadScorer:
         return HeadScorer(self.load_encoder(folder), load_weights(Head, folder / _HEAD))
@@ -77,10 +82,9 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Standardiser:
+class Standardiser(Encoder):
     """Puts measurements of different units on one scale."""
 
-    extractor: Extractor
     scaling: Scaling
 
     def encode(self, features: Features) -> Floats:
@@ -92,16 +96,35 @@ class Standardiser:
 
 
 class VectorMethod(EncoderMethod):
-    """Supply an extractor that gives a `vector` of measurements, and this is a `Method`."""
+    """Supply an extractor that gives a `vector` of measurements."""
 
     def fit_encoder(self, examples: Examples, seed: int) -> Standardiser:
         vectors = np.array([features["vector"] for features in examples])
         deviation = vectors.std(axis=0)
         scaling = Scaling(vectors.mean(axis=0), np.where(deviation > 1e-6, deviation, 1))
-        return Standardiser(self.extractor(), scaling)
+        return Standardiser(scaling)
 
     def load_encoder(self, folder: Path) -> Standardiser:
-        return Standardiser(self.extractor(), load_weights(Scaling, folder / _SCALING))
+        return Standardiser(load_weights(Scaling, folder / _SCALING))
+
+
+class AsItIs(Encoder):
+    def encode(self, features: Features) -> Floats:
+        return features["vector"]
+
+
+class EmbeddingMethod(EncoderMethod):
+    """Supply an extractor that gives a `vector` whose entries already share one scale."""
+
+    def fit_encoder(self, examples: Examples, seed: int) -> AsItIs:
+        return AsItIs()
+
+    def load_encoder(self, folder: Path) -> AsItIs:
+        return AsItIs()
+
+
+def _encode_row(encoder: Encoder, examples: Examples, row: int) -> Floats:
+    return encoder.encode(examples[row])
 
 
 def _encode(encoder: Encoder, records: Iterable[Features]) -> Floats:

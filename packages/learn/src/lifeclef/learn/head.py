@@ -7,7 +7,7 @@ import numpy as np
 from lifeclef.common.arrays import Floats
 from lifeclef.learn.vectors import unit
 
-_NOTHING_SEEN = np.float32(-0.5)  # below the score of any real stranger
+NOTHING_SEEN = np.float32(-0.5)  # below the score of any real stranger
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Head(Space):
     def score(self, vectors: Floats, embeddings: Floats) -> Floats:
         """Score vectors, given what `embed` made of them. A zero vector shows no species."""
         scores: Floats = kernel(embeddings @ self.prototypes.T, self.sharpness) @ self.coefficients
-        return np.where(vectors.any(axis=1, keepdims=True), scores, _NOTHING_SEEN)
+        return np.where(vectors.any(axis=1, keepdims=True), scores, NOTHING_SEEN)
 
 
 def kernel(cosines: Floats, sharpness: float) -> Floats:

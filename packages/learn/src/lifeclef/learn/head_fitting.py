@@ -12,17 +12,18 @@ from scipy.cluster.vq import kmeans2
 from lifeclef.common.arrays import Floats, Ints, equal_shares
 from lifeclef.common.metrics import reciprocal_ranks, true_ranks
 from lifeclef.common.splits import NEVER_HELD_OUT, assign_folds
-from lifeclef.learn.head import Head, Space, kernel
+from lifeclef.learn.head import NOTHING_SEEN, Head, Space, kernel
 from lifeclef.learn.vectors import unit
 
-# The first of each is the default. Wider grids gained nothing on the bird and leaf training sets.
+# Wider grids gained nothing on the bird and leaf training sets.
 SHARPNESSES = (0.25, 1.0)
-PENALTIES = (0.1, 1.0, 0.01)
+PENALTIES = (0.01, 0.1, 1.0)
 WHITENINGS = (0.0, 0.5)
 _LEAST_GAIN = 0.01  # in MRR: following smaller gains made held-out scores worse
 _WIDEST_WHITENED = 2048  # whitening costs the cube of a vector's length
 _MOST_PROTOTYPES = 8000  # and fitting costs the cube of their number
 _MOST_TO_CHOOSE_ON = 1500
+_BLANK = -1
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,24 @@ class Settings:
     penalty: float
 
 
-def fit_head(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> Head:
-    """Fit a head in which every species weighs the same, however few its records."""
+# What holds unless another choice is clearly better: the best on embeddings and on long codes.
+_WHITENED = Settings(whitening=0.5, sharpness=1.0, penalty=1.0)
+_PLAIN = Settings(whitening=0.0, sharpness=0.25, penalty=0.1)
+
+
+def fit_head(
+    vectors: Floats, labels: Ints, groups: Ints, seed: int, blanks: Floats | None = None
+) -> Head:
+    """Fit a head in which every species weighs the same, however few its records.
+
+    `blanks` are vectors that show no species at all.
+    """
     settings = choose_settings(vectors, labels, groups, seed)
     space = _fit_space(vectors, labels, settings.whitening)
     prototypes, labels = _condense(space.embed(vectors), labels, seed)
+    if blanks is not None and len(blanks):
+        prototypes = np.concatenate([prototypes, space.embed(blanks)])
+        labels = np.concatenate([labels, np.full(len(blanks), _BLANK)])
     similarities = kernel(prototypes @ prototypes.T, settings.sharpness)
     coefficients = _solve(similarities, labels, labels.max() + 1, settings.penalty)
     return Head(space.mean, space.whitening, prototypes, coefficients, settings.sharpness)
@@ -66,7 +80,7 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
             ranks = true_ranks(similarities[held] @ coefficients, labels[held])
             merit = float(reciprocal_ranks(ranks) @ weights[held])
             merits[Settings(whitening, sharpness, penalty)] += merit
-    default = Settings(WHITENINGS[0], SHARPNESSES[0], PENALTIES[0])
+    default = _WHITENED if len(whitenings) > 1 else _PLAIN
     merits[default] += _LEAST_GAIN * weights.sum()
     return max(merits, key=merits.__getitem__)
 
@@ -130,6 +144,7 @@ def _solve(similarities: Floats, labels: Ints, species: int, penalty: float) -> 
     system[np.diag_indices(len(labels))] += penalty * weights.mean() / weights
     targets = np.zeros((len(labels), species), order="F")
     targets[np.arange(len(labels)), labels] = 1
+    targets[labels == _BLANK] = NOTHING_SEEN
     factor = linalg.cho_factor(system, overwrite_a=True, check_finite=False)
     coefficients: Floats = linalg.cho_solve(factor, targets, overwrite_b=True, check_finite=False)
     return coefficients.astype(np.float32, order="C")

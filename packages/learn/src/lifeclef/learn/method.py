@@ -1,21 +1,43 @@
 """The seam between a task and the shared machinery."""
 
+import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, SupportsIndex
 
-from lifeclef.common.arrays import Array, Floats, Ints
+from lifeclef.common.arrays import Array, Bools, Floats, Ints
 
 Features = Mapping[str, Array]
 
 
-class Extractor(Protocol):
+@dataclass(frozen=True)
+class Credit:
+    """Whose pretrained weights a model holds."""
+
+    name: str
+    revision: str
+    licence: str
+
+
+class Part:
+    """Something that goes into a model folder. By default it has no weights."""
+
+    def save(self, folder: Path) -> None:
+        """Write the weights."""
+
+    def credits(self) -> list[Credit]:
+        return []
+
+
+class Extractor(Part, ABC):
     """The work on one file that needs no fitting. It runs in workers, and its result is cached.
 
     A frozen dataclass: its `repr` is the cache's key, so it must change when the result does.
     """
 
+    @abstractmethod
     def __call__(self, path: Path) -> Features: ...
 
 
@@ -29,7 +51,7 @@ class Examples:
 
     store: FeatureStore
     rows: Ints  # into the store
-    labels: Ints  # species, numbered from 0 with no gap
+    labels: Ints  # species; a method gets them numbered from 0 with no gap
     groups: Ints  # observations: whatever a method holds out, it holds these out whole
 
     def __len__(self) -> int:
@@ -41,6 +63,18 @@ class Examples:
     def __getitem__(self, position: SupportsIndex) -> Features:
         return self.store[self.rows[position]]
 
+    def fingerprint(self) -> str:
+        """Give a key that changes with any feature, label or group."""
+        key = hashlib.sha256(self.labels.tobytes() + self.groups.tobytes())
+        for features in self:
+            for name in sorted(features):
+                key.update(features[name].tobytes())
+        return key.hexdigest()
+
+    def subset(self, chosen: Bools | Ints) -> "Examples":
+        """Keep some, with their species' numbers as they are."""
+        return Examples(self.store, self.rows[chosen], self.labels[chosen], self.groups[chosen])
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -50,25 +84,30 @@ class Scored:
     embeddings: Floats  # (records, dimensions)
 
 
-class Scorer(Protocol):
+class Scorer(Part, ABC):
     """A fitted method. A record's scores never depend on the other records."""
 
-    @property
-    def extractor(self) -> Extractor: ...
-
+    @abstractmethod
     def score(self, records: Sequence[Features]) -> Scored: ...
 
-    def save(self, folder: Path) -> None: ...
 
-
-class Method(Protocol):
+class Method(ABC):
     """A way to learn species from labelled records.
 
     A frozen dataclass of settings, which a model folder stores and `load` is called on.
     """
 
-    def extractor(self) -> Extractor: ...
+    @property
+    def is_slow(self) -> bool:
+        """A slow method uses all cores by itself, and is scored on one hold-out, not five folds."""
+        return False
 
+    @abstractmethod
+    def extractor(self, model: Path | None = None) -> Extractor:
+        """Make the extractor: from the files of a saved `model`, or else afresh."""
+
+    @abstractmethod
     def fit(self, examples: Examples, seed: int) -> Scorer: ...
 
+    @abstractmethod
     def load(self, folder: Path) -> Scorer: ...

@@ -9,23 +9,46 @@ import pandas as pd
 from safetensors import SafetensorError
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import append_csv, refuse_existing, staged_folder, staged_text
+from lifeclef.common.outputs import (
+    append_csv,
+    refuse_existing,
+    staged_folder,
+    staged_text,
+    write_csv,
+)
 from lifeclef.common.queries import Per
 from lifeclef.common.records import read_records
 from lifeclef.common.runs import DEFAULT_TOP
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.learn import model_folder
 from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration
-from lifeclef.learn.method import Scorer
+from lifeclef.learn.method import Extractor, Scorer
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.prediction import Answering, Chunk, predict_chunks
 from lifeclef.learn.scoring import FileScorer
 from lifeclef.learn.skipped import Skipped, write_skipped
 from lifeclef.learn.task import Task
 from lifeclef.learn.validation import Validation
+from lifeclef.learn.views import weigh_views
 from lifeclef.learn.weights import load_weights, save_weights
 
 _CALIBRATION = "calibration.safetensors"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a training found out about its files. The model folder lists them as CSV files."""
+
+    skipped: Sequence[Skipped] = ()
+    suspects: pd.DataFrame = field(default_factory=pd.DataFrame)  # likely label errors
+    rejected: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the noisy data
+
+    def write(self, folder: Path) -> None:
+        write_skipped(self.skipped, folder / model_folder.SKIPPED)
+        lists = {model_folder.SUSPECTS: self.suspects, model_folder.REJECTED: self.rejected}
+        for name, rows in lists.items():
+            if len(rows):
+                write_csv(rows, folder / name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,9 +57,10 @@ class Model:
 
     task: Task
     card: Card
+    extractor: Extractor
     scorer: Scorer
     calibration: Calibration
-    skipped: Sequence[Skipped] = field(default=())  # by the training that just made it
+    findings: Findings = Findings()  # of the training that just made it
 
     def __repr__(self) -> str:
         return f"<{self.card.task} model: {self.card.method}, {len(self.species)} species>"
@@ -82,7 +106,10 @@ class Model:
         """Yield what `predict` returns, a few hundred queries at a time."""
         answering = Answering(self.species, self.card.class_ids, self.calibration, top, precision)
         records = read_records(data, self.task.suffixes)
-        return predict_chunks(FileScorer(self.scorer), records, answering, per, workers)
+        records["weight"] = weigh_views(records["view"], self.card.view_weights)
+        return predict_chunks(
+            FileScorer(self.extractor, self.scorer), records, answering, per, workers
+        )
 
     def save(self, out: PathLike, *, overwrite: bool = False) -> None:
         """Write the model folder. Overwriting replaces a model's files, and leaves all others."""
@@ -90,11 +117,12 @@ class Model:
         refuse_existing(folder, overwrite)
         outdated = model_folder.own_files(folder)
         with staged_folder(folder, overwrite) as scratch:
+            self.extractor.save(scratch)
             self.scorer.save(scratch)
             save_weights(self.calibration, scratch / _CALIBRATION)
             card = replace(self.card, parts=model_folder.checksums(scratch))
             model_folder.write_card(card, scratch)
-            write_skipped(self.skipped, scratch / model_folder.SKIPPED)
+            self.findings.write(scratch)
             outdated -= {folder / path.relative_to(scratch) for path in scratch.rglob("*")}
         for path in outdated:
             path.unlink(missing_ok=True)
@@ -107,9 +135,8 @@ def load_model(task: Task, folder: Path) -> Model:
     model_folder.check_parts(card, folder)
     try:
         method = msgspec.convert(card.settings, type(task.find_method(card.method)))
-        return Model(
-            task, card, method.load(folder), load_weights(Calibration, folder / _CALIBRATION)
-        )
+        calibration = load_weights(Calibration, folder / _CALIBRATION)
+        return Model(task, card, method.extractor(folder), method.load(folder), calibration)
     except (msgspec.ValidationError, SafetensorError, OSError, TypeError) as error:
         raise model_folder.damaged(folder, error) from error
 

@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.method import Credit
 from lifeclef.learn.validation import Validation
 
 FORMAT_VERSION = 1
+_WEIGHTS = (".safetensors", ".onnx")
 CARD = "model.json"
-SKIPPED = "skipped.csv"
+SKIPPED, SUSPECTS, REJECTED = "skipped.csv", "suspects.csv", "rejected.csv"
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,11 @@ class Card:
     task: str
     method: str
     settings: dict[str, Any]  # the method's, preprocessing included
+    backbones: tuple[Credit, ...]
     seed: int
     species: tuple[str, ...]
     class_ids: dict[str, str]
+    view_weights: dict[str, float]
     validation: Validation
     parts: dict[str, str]  # each file of weights, and its SHA-256
 
@@ -70,7 +74,8 @@ def read_card(folder: Path) -> Card:
 
 def check_parts(card: Card, folder: Path) -> None:
     """Fail unless the weights are those that were saved, and nothing leads out of the folder."""
-    if link := next((path for path in folder.rglob("*") if path.is_symlink()), None):
+    links = (path for path in folder.rglob("*") if path.is_symlink())
+    if link := next((path for path in links if path.suffix in _WEIGHTS or path.is_dir()), None):
         raise damaged(folder, f"{link.name} is a link")
     for name, checksum in card.parts.items():
         if not _is_inside(name, folder) or _checksum(folder / name) != checksum:
@@ -80,7 +85,7 @@ def check_parts(card: Card, folder: Path) -> None:
 def own_files(folder: Path) -> set[Path]:
     """List the files of the model in `folder`, if there is one: those that a new one replaces."""
     with suppress(LifeclefError):
-        names = [*read_card(folder).parts, SKIPPED]
+        names = [*read_card(folder).parts, SKIPPED, SUSPECTS, REJECTED]
         return {folder / name for name in names if _is_inside(name, folder)}
     return set()
 

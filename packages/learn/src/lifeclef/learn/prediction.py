@@ -1,5 +1,6 @@
 """Predicting as a stream of chunks, so that memory does not grow with the data."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -16,6 +17,8 @@ from lifeclef.learn.progress import track
 from lifeclef.learn.scoring import FileScorer
 from lifeclef.learn.skipped import Skipped, none_usable, skip
 from lifeclef.learn.workers import Failure, map_files
+
+log = logging.getLogger(__name__)
 
 _QUERIES_AT_ONCE = 256
 
@@ -60,16 +63,17 @@ def predict_chunks(
     per: Per,
     workers: int | None,
 ) -> Iterator[Chunk]:
-    """Answer each file or, with the mean of its files' probabilities, each stated observation."""
+    """Answer each file, or each stated observation with its files' mean by their `weight`."""
     records = _in_order_of_queries(records, per)
     stated = [name for name in QUERY_IDS if per == "file" and (records[name] != "").any()]
     ids = records.set_index("query")[stated]
-    usable = records[records["problem"] == ""]
-    skipped = [skip(*pair) for pair in records[["query", "problem"]].to_numpy() if pair[1]]
+    for query, problem in records.loc[records["problem"] != "", ["query", "problem"]].to_numpy():
+        log.warning("%s: %s.", query, problem)  # its sidecar's ids are lost, not its answer
+    skipped: list[Skipped] = []
     outcomes = track(
-        map_files(score_file, usable["path"].tolist(), workers), len(usable), "Scoring"
+        map_files(score_file, records["path"].tolist(), workers), len(records), "Scoring"
     )
-    files = zip(outcomes, usable["target"].tolist(), usable["query"].tolist(), strict=True)
+    files = zip(outcomes, *(records[name] for name in ("target", "query", "weight")), strict=True)
 
     def chunk() -> Chunk:
         run = answering.rows(answers)
@@ -77,18 +81,20 @@ def predict_chunks(
 
     answers: dict[str, Floats] = {}
     for target, its_files in groupby(files, key=lambda file: file[1]):
-        scores = []
-        for outcome, _, query in its_files:
+        scores, weights = [], []
+        for outcome, _, query, weight in its_files:
             if isinstance(outcome, Failure):
                 skipped.append(skip(query, outcome.reason))
             else:
                 scores.append(outcome)
+                weights.append(weight)
         if not scores:
             continue
         if len(answers) == _QUERIES_AT_ONCE:  # only now, so that the last chunk is never empty
             yield chunk()
             answers, skipped = {}, []
-        answers[target] = answering.calibration.probabilities(np.array(scores)).mean(axis=0)
+        probabilities = answering.calibration.probabilities(np.array(scores))
+        answers[target] = np.average(probabilities, axis=0, weights=weights)
     if not answers:
         raise none_usable(skipped)
     yield chunk()

@@ -1,17 +1,28 @@
 """Progress bars, on standard error and only for a person to see."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Item = TypeVar("Item")
+
+
+@cache
+def _console() -> "Console":
+    """Bars within bars must share one."""
+    from rich.console import Console
+
+    return Console(stderr=True)
 
 
 def track(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     """Yield the items, showing how many are done."""
     from rich import progress
-    from rich.console import Console
 
-    console = Console(stderr=True)
+    console = _console()
     columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
     with progress.Progress(
         *columns,

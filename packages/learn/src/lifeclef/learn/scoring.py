@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lifeclef.common.arrays import Floats
-from lifeclef.learn.method import Scorer
+from lifeclef.learn.method import Extractor, Scorer
 
 
 @dataclass(frozen=True)
 class FileScorer:
     """Files are scored one at a time, so no answer can depend on its neighbours."""
 
+    extractor: Extractor
     scorer: Scorer
 
     def __call__(self, path: Path) -> Floats:
-        scores: Floats = self.scorer.score([self.scorer.extractor(path)]).scores[0]
+        scores: Floats = self.scorer.score([self.extractor(path)]).scores[0]
         return scores

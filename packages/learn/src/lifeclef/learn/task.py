@@ -6,9 +6,9 @@ Every worker imports its task, so the heavy modules are imported only when calle
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.method import Method
@@ -30,6 +30,8 @@ class Task:
         out: PathLike | None = None,
         *,
         method: str | Method | None = None,
+        backbone: PathLike | None = None,
+        noisy: Data | None = None,
         seed: int = 0,
         overwrite: bool = False,
         workers: int | None = None,
@@ -37,13 +39,23 @@ class Task:
         """Cross-validate a method on labelled data, then fit it on all of it.
 
         `data` is a folder, a table, a data frame, or a list of them. `method` is a name, or one of
-        the task's methods with other settings. The model is saved if `out` is given.
+        the task's methods with other settings. `backbone` replaces its pretrained network.
+        `noisy` is more data, whose labels may be wrong. The model is saved if `out` is given.
         """
         from lifeclef.learn.training import train_model
 
         if method is None or isinstance(method, str):
             method = self.find_method(method or next(iter(self.methods)))
-        return train_model(self, method, data, out, seed=seed, overwrite=overwrite, workers=workers)
+        if backbone is not None:
+            changed = _with_backbone(method, str(backbone))
+            if changed is None:
+                raise LifeclefError(
+                    f"The method {self.name_of(method)} has no backbone to replace."
+                )
+            method = changed
+        return train_model(
+            self, method, data, out, noisy=noisy, seed=seed, overwrite=overwrite, workers=workers
+        )
 
     def load(self, folder: PathLike) -> Model:
         """Open a model folder. That runs none of its contents as code."""
@@ -58,4 +70,17 @@ class Task:
         return self.methods[name]
 
     def name_of(self, method: Method) -> str:
-        return next(name for name, known in self.methods.items() if type(known) is type(method))
+        """Give the name of the method or, if its settings were changed, of its kind."""
+        kin = [name for name, known in self.methods.items() if type(known) is type(method)]
+        if not kin:
+            raise LifeclefError(f"{type(method).__name__} is not a {self.name} method.")
+        return next((name for name in kin if self.methods[name] == method), kin[0])
+
+
+def _with_backbone(method: Any, backbone: str) -> Any:
+    """Set a method's backbone, or that of an ensemble's first member; None if there is none."""
+    name, first = next(iter(vars(method).items()), ("", None))
+    if isinstance(first, Method):
+        member = _with_backbone(first, backbone)
+        return member and replace(method, **{name: member})
+    return replace(method, backbone=backbone) if hasattr(method, "backbone") else None

@@ -1,6 +1,6 @@
 """From labelled data to a model with an honest score."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -8,22 +8,29 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.observations import group_observations
+from lifeclef.common.figures import Difference, Mean, estimate
+from lifeclef.common.metrics import reciprocal_ranks
 from lifeclef.common.outputs import refuse_existing, require_folder
-from lifeclef.common.records import read_records
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import Data, PathLike
-from lifeclef.learn.backgrounds import join_shared_backgrounds
-from lifeclef.learn.cache import extract_all
+from lifeclef.learn import doubts
 from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration, fit_calibration
 from lifeclef.learn.method import Examples, Method, Scorer
-from lifeclef.learn.model import Model
+from lifeclef.learn.model import Findings, Model
 from lifeclef.learn.model_folder import FORMAT_VERSION, Card
-from lifeclef.learn.skipped import Skipped, none_usable, skip
 from lifeclef.learn.task import Task
-from lifeclef.learn.validation import HeldOut, fit_and_validate, score_rows, summarise
+from lifeclef.learn.training_set import TrainingSet, read_training_set
+from lifeclef.learn.validation import HeldOut, NoisyGain, fit_and_validate, score_rows, summarise
+from lifeclef.learn.views import learn_view_weights
 
 _MOST_IN_SAMPLE = 256
+
+
+@dataclass(frozen=True)
+class _Fit:
+    scorer: Scorer
+    held_out: HeldOut
+    calibration: Calibration
 
 
 def train_model(
@@ -32,76 +39,90 @@ def train_model(
     data: Data,
     out: PathLike | None,
     *,
+    noisy: Data | None,
     seed: int,
     overwrite: bool,
     workers: int | None,
 ) -> Model:
+    if seed < 0:
+        raise LifeclefError("seed must be at least 0.")
     if out is not None:  # refuse before the work, not after it
         require_folder(Path(out))
         refuse_existing(Path(out), overwrite)
-    records = read_records(data, task.suffixes, labelled=True)
-    examples, records, skipped = _prepare(method, records, workers)
-    species = tuple(np.unique(records["species"]).tolist())
-    scorer, held_out = fit_and_validate(method, examples, seed, workers)
-    calibration, accepted = _calibrate(held_out, scorer, examples)
+    name = task.name_of(method)
+    training = read_training_set(method, data, noisy, task.suffixes, workers)
+    examples, records = training.trusted, training.records.iloc[training.trusted.rows]
+    fit = _fit(method, examples, seed, workers)
+    findings, gain = Findings(training.skipped, _suspects(fit, training)), None
+    if len(training.noisy):
+        findings = replace(findings, rejected=_rejected(fit, training))
+        with_noisy = doubts.WithNoisy(method, examples, training.noisy, fit.calibration)
+        both = _fit(with_noisy, examples, seed, workers)
+        gain = _noisy_gain(fit, both, training, len(findings.rejected), seed)
+        fit = both if gain.used else fit
+    best = fit.calibration.probabilities(fit.held_out.scores)[:, :-1].max(axis=1)
+    accepted = fit.calibration.accepts(best, DEFAULT_PRECISION).sum() / max(1, len(best))
+    validation = summarise(fit.held_out, examples, training.species, float(accepted), seed)
     card = Card(
         format_version=FORMAT_VERSION,
         task=task.name,
-        method=task.name_of(method),
+        method=name,
         settings=msgspec.to_builtins(method),
+        backbones=tuple(dict.fromkeys([*training.extractor.credits(), *fit.scorer.credits()])),
         seed=seed,
-        species=species,
+        species=training.species,
         class_ids=class_ids(records),
-        validation=summarise(held_out, examples, species, accepted, seed),
+        view_weights=learn_view_weights(records["view"], fit.held_out.ranks, examples.groups),
+        validation=replace(validation, noisy=gain),
         parts={},
     )
-    model = Model(task, card, scorer, calibration, skipped)
+    model = Model(task, card, training.extractor, fit.scorer, fit.calibration, findings)
     if out is not None:
         model.save(out, overwrite=overwrite)
     return model
 
 
-def _prepare(
-    method: Method, records: pd.DataFrame, workers: int | None
-) -> tuple[Examples, pd.DataFrame, list[Skipped]]:
-    """Extract features. Gives the examples, their records, and the files that were left out."""
-    records = records.drop_duplicates(["path", "species"], ignore_index=True)
-    is_unnamed = (records["species"] == "") & (records["problem"] == "")
-    problems = records["problem"].mask(is_unnamed, "it has no species")
-    skipped = [skip(*pair) for pair in zip(records["query"], problems, strict=True) if pair[1]]
-    records = records[problems == ""]
-    _require_two_species(records, skipped)
-    groups = group_observations(records)
-    store, failures = extract_all(method.extractor(), records["path"].tolist(), workers)
-    skipped += [skip(records["query"].iloc[row], reason) for row, reason in failures.items()]
-    rows = np.delete(np.arange(len(records)), list(failures))
-    records = records.iloc[rows]
-    _require_two_species(records, skipped)
-    labels = np.unique(records["species"], return_inverse=True)[1]
-    examples = Examples(store, rows, labels, groups[rows])
-    is_anonymous = ((records["author"] == "") & (records["observation"] == "")).to_numpy()
-    return (
-        replace(examples, groups=join_shared_backgrounds(examples, is_anonymous)),
-        records,
-        skipped,
-    )
-
-
-def _require_two_species(records: pd.DataFrame, skipped: list[Skipped]) -> None:
-    if records.empty:
-        raise none_usable(skipped)
-    if records["species"].nunique() == 1:
-        only = records["species"].iloc[0]
-        raise LifeclefError(f"Training needs at least two species, and the data has only {only}.")
-
-
-def _calibrate(held_out: HeldOut, scorer: Scorer, examples: Examples) -> tuple[Calibration, float]:
-    """Give the calibration, and the share of held-out answers that it accepts."""
+def _fit(method: Method, examples: Examples, seed: int, workers: int | None) -> _Fit:
+    scorer, held_out = fit_and_validate(method, examples, seed, workers)
     rows, scores = held_out.sample, held_out.scores
     if not len(rows):  # every species has one observation: only the scores' scale can be learned
         rows = np.arange(0, len(examples), 1 + len(examples) // _MOST_IN_SAMPLE)
-        scores = score_rows(scorer, examples, rows)
+        scores = np.concatenate([scores for _, scores in score_rows(scorer, examples, rows)])
     labels, groups = examples.labels[rows], examples.groups[rows]
     calibration = fit_calibration(scores, labels, groups, held_out=len(held_out.sample) > 0)
-    best = calibration.probabilities(scores)[:, :-1].max(axis=1)
-    return calibration, float(calibration.accepts(best, DEFAULT_PRECISION).mean())
+    return _Fit(scorer, held_out, calibration)
+
+
+def _suspects(fit: _Fit, training: TrainingSet) -> pd.DataFrame:
+    """List the trusted records whose label their out-of-fold scores all but rule out."""
+    held = training.trusted.subset(fit.held_out.sample)
+    queries = training.records["query"].iloc[held.rows].tolist()
+    probabilities = fit.calibration.probabilities(fit.held_out.scores)
+    return doubts.list_doubts(
+        queries, held.labels, probabilities, training.species, doubts.TRUSTED_ODDS
+    )
+
+
+def _rejected(fit: _Fit, training: TrainingSet) -> pd.DataFrame:
+    noisy, lists = training.noisy, []
+    for part, scores in score_rows(fit.scorer, noisy, np.arange(len(noisy))):
+        queries = training.records["query"].iloc[noisy.rows[part]].tolist()
+        probabilities = fit.calibration.probabilities(scores)
+        lists.append(
+            doubts.list_doubts(
+                queries, noisy.labels[part], probabilities, training.species, doubts.NOISY_ODDS
+            )
+        )
+    return pd.concat(lists).sort_values("probability", ignore_index=True)
+
+
+def _noisy_gain(
+    alone: _Fit, both: _Fit, training: TrainingSet, rejected: int, seed: int
+) -> NoisyGain:
+    """The noisy records are used unless they clearly harm: a small trusted set proves little."""
+    scored, offered = alone.held_out.ranks > 0, len(training.noisy)
+    if not scored.any():
+        return NoisyGain(offered, offered - rejected, None, used=True)
+    means = (Mean(reciprocal_ranks(fit.held_out.ranks[scored])) for fit in (both, alone))
+    gain = estimate({"mrr": Difference(*means)}, training.trusted.groups[scored], seed)["mrr"]
+    return NoisyGain(offered, offered - rejected, gain, used=gain.high >= 0)

@@ -1,8 +1,9 @@
 """Cross-validation by observation, for any method, and what it found."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,16 @@ class SpeciesScore:
 
 
 @dataclass(frozen=True)
+class NoisyGain:
+    """What records with doubtful labels added."""
+
+    offered: int
+    kept: int
+    mrr_gain: Estimate | None  # on held-out trusted observations, if there were any
+    used: bool
+
+
+@dataclass(frozen=True)
 class Validation:
     """How the method did on observations that it had not seen."""
 
@@ -39,6 +50,7 @@ class Validation:
     figures: dict[str, Estimate]  # mrr and top1; empty if nothing could be held out
     accepted: float  # the share of answers accepted at the default precision
     species: tuple[SpeciesScore, ...]
+    noisy: NoisyGain | None = None
 
     @property
     def weakest(self) -> list[SpeciesScore]:
@@ -47,7 +59,7 @@ class Validation:
 
     @property
     def not_scored(self) -> list[str]:
-        """The species with a single observation: they are trained on, but cannot be tested."""
+        """The species that were trained on but never held out, as with a single observation."""
         return [score.species for score in self.species if score.mrr is None]
 
 
@@ -57,51 +69,62 @@ class HeldOut:
 
     folds: int
     ranks: Ints  # of each record's species; 0 if the record was not scored
-    sample: Ints  # the records whose scores were kept
+    sample: Ints  # the records whose scores were kept, in order
     scores: Floats  # (sample, species)
+    models: list[tuple[Scorer, Ints]]  # if asked for: each fold's, and the species that it knows
+
+    def scores_of(self, records: Sequence[int]) -> Floats:
+        return self.scores[self.sample.searchsorted(records)]
 
 
 def fit_and_validate(
-    method: Method, examples: Examples, seed: int, workers: int | None = None
+    method: Method,
+    examples: Examples,
+    seed: int,
+    workers: int | None = None,
+    *,
+    keep_folds: bool = False,
 ) -> tuple[Scorer, HeldOut]:
     """Fit on everything, and score each record with a fit, from scratch, on other observations."""
     labels, species = examples.labels, examples.labels.max() + 1
     folds = assign_folds(labels, examples.groups, FOLDS, seed)
     used = [fold for fold in np.unique(folds) if fold != NEVER_HELD_OUT and (folds != fold).any()]
+    used = used[:1] if method.is_slow else used
     ranks = np.zeros(len(examples), dtype=np.int64)
     sample = np.random.default_rng(seed).permutation(len(labels))[: _MOST_SCORES_KEPT // species]
-    place = np.full(len(labels), -1)
-    place[sample] = np.arange(len(sample))
+    sample.sort()
     kept_scores = np.empty((len(sample), species), np.float32)
 
-    def validate(fold: int) -> None:
-        training, seen = take(examples, np.flatnonzero(folds != fold))
-        scorer = method.fit(training, seed)
+    def validate(fold: int) -> tuple[Scorer, Ints] | None:
+        training = examples.subset(folds != fold)
+        seen, renumbered = np.unique(training.labels, return_inverse=True)
+        scorer = method.fit(replace(training, labels=renumbered), seed)
         held = np.flatnonzero((folds == fold) & np.isin(labels, seen))
-        for start in range(0, len(held), _RECORDS_AT_ONCE):
-            rows = held[start : start + _RECORDS_AT_ONCE]
-            scores = np.full((len(rows), species), -np.inf, dtype=np.float32)
-            scores[:, seen] = score_rows(scorer, examples, rows)
+        for part, known_scores in score_rows(scorer, examples, held):
+            rows, scores = held[part], np.full((len(known_scores), species), -np.inf, np.float32)
+            scores[:, seen] = known_scores
             ranks[rows] = true_ranks(scores, labels[rows])
-            kept_scores[place[rows][place[rows] >= 0]] = scores[place[rows] >= 0]
+            is_kept = np.isin(rows, sample)
+            kept_scores[sample.searchsorted(rows[is_kept])] = scores[is_kept]
+        return (scorer, seen) if keep_folds else None
 
-    jobs: list[Callable[[], Scorer | None]] = [partial(validate, fold) for fold in used]
+    jobs: list[Callable[[], Any]] = [partial(validate, fold) for fold in used]
     jobs.append(partial(method.fit, examples, seed))
-    side_by_side = len(examples) <= _MOST_SIDE_BY_SIDE
+    side_by_side = len(examples) <= _MOST_SIDE_BY_SIDE and not method.is_slow
     outcomes = map_threads(jobs, workers) if side_by_side else (job() for job in jobs)
-    (scorer,) = (fit for fit in track(outcomes, len(jobs), "Fitting") if fit is not None)
+    *models, scorer = track(outcomes, len(jobs), "Fitting")
     is_scored = ranks[sample] > 0
-    return scorer, HeldOut(len(used), ranks, sample[is_scored], kept_scores[is_scored])
+    held_out = HeldOut(
+        len(used), ranks, sample[is_scored], kept_scores[is_scored], models * keep_folds
+    )
+    return scorer, held_out
 
 
-def take(examples: Examples, rows: Ints) -> tuple[Examples, Ints]:
-    """Keep some examples, numbering their species anew. Also gives those species' old numbers."""
-    seen, labels = np.unique(examples.labels[rows], return_inverse=True)
-    return Examples(examples.store, examples.rows[rows], labels, examples.groups[rows]), seen
-
-
-def score_rows(scorer: Scorer, examples: Examples, rows: Ints) -> Floats:
-    return scorer.score([examples[row] for row in rows]).scores
+def score_rows(scorer: Scorer, examples: Examples, rows: Ints) -> Iterator[tuple[slice, Floats]]:
+    """Yield each batch's place in `rows`, and its scores."""
+    for start in range(0, len(rows), _RECORDS_AT_ONCE):
+        part = slice(start, start + _RECORDS_AT_ONCE)
+        yield part, scorer.score([examples[row] for row in rows[part]]).scores
 
 
 def summarise(

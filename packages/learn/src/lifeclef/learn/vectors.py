@@ -18,13 +18,9 @@ def signed_root(values: Floats) -> Floats:
     return roots
 
 
-def whitening(samples: Floats, dimensions: int, shrinkage: float = 0.0) -> tuple[Floats, Floats]:
-    """Give the mean, and the matrix that projects onto the main axes at even variance.
-
-    `shrinkage` times the mean variance is added to each axis's, so that noise is not blown up.
-    """
+def principal_axes(samples: Floats, dimensions: int) -> tuple[Floats, Floats, Floats]:
+    """Give the samples' mean, their (length, dimensions) main axes, and the variance on each."""
     mean = samples.mean(axis=0)
     centred = samples - mean
     variances, axes = np.linalg.eigh((centred.T @ centred).astype(float) / len(samples))
-    spread = np.sqrt(variances[-dimensions:].clip(0) + shrinkage * variances.mean() + 1e-12)
-    return mean, (axes[:, -dimensions:] / spread).astype(samples.dtype)
+    return mean, axes[:, -dimensions:].astype(samples.dtype), variances[-dimensions:].clip(0)

@@ -3,8 +3,9 @@
 import operator
 import os
 import signal
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lifeclef.common.errors import LifeclefError
@@ -22,7 +24,14 @@ Result = TypeVar("Result")
 
 # The workers already fill the cores.
 _ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ),
+    "1",
 )
 _QUEUED_PER_WORKER = 16  # enough that one long file seldom leaves the others idle
 _IDLE_SECONDS = 60  # after which the workers of a killed parent leave
@@ -40,7 +49,9 @@ class Failure:
 def map_files(
     work: Callable[[Path], Result], paths: Sequence[str], workers: int | None = None
 ) -> Iterator[Result | Failure]:
-    """Yield `work(path)` or a Failure for each path, in order. By default all cores are used."""
+    """Yield `work(path)`, an array or named arrays, or else a Failure, for each path in order."""
+    if workers is not None and workers < 1:
+        raise LifeclefError("workers must be at least 1.")
     done = 0
     while done < len(paths):
         try:
@@ -53,7 +64,9 @@ def map_files(
             done += 1
 
 
-def map_threads(jobs: Sequence[Callable[[], Result]], workers: int | None) -> Iterator[Result]:
+def map_threads(
+    jobs: Sequence[Callable[[], Result]], workers: int | None = None
+) -> Iterator[Result]:
     """Run jobs of array arithmetic side by side, each on one core, and yield their results."""
     import scipy.linalg  # noqa: F401 (its BLAS must be loaded before it can be limited)
 
@@ -77,10 +90,6 @@ def _map_until_crash(
 def _try_alone(work: Callable[[Path], Result], path: str) -> Result | Failure:
     with _pool(work, 1) as pool:
         try:
-            pool.submit(os.getpid).result()
-        except BrokenProcessPool as error:
-            raise LifeclefError("A worker process cannot start. Is there enough memory?") from error
-        try:
             outcome: Result | Failure = pool.submit(_attempt, path).result()
         except BrokenProcessPool:
             return Failure("it crashed the decoder, or took too much memory")
@@ -94,9 +103,26 @@ def _pool(work: Callable[[Path], Any], workers: int) -> Iterator[Any]:
         workers, initializer=_start, initargs=(work,), env=_ONE_THREAD, timeout=_IDLE_SECONDS
     )
     try:
+        with _deaf_to_ctrl_c():
+            started = pool.submit(os.getpid)
+        if isinstance(started.exception(), BrokenProcessPool):
+            raise LifeclefError("A worker process cannot start. Is there enough memory?")
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers that are spawned meanwhile inherit this, and so print nothing while they import."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _start(work: Callable[[Path], Any]) -> None:
@@ -110,7 +136,10 @@ def _attempt(path: str) -> Any:
     try:
         if Path(path).stat().st_size == 0:
             return Failure("the file is empty")
-        return _work(Path(path))
+        result = _work(Path(path))
+        arrays = result.values() if isinstance(result, Mapping) else [result]
+        is_finite = all(np.isfinite(array).all() for array in arrays)
+        return result if is_finite else Failure("its values are out of range")
     except LifeclefError as error:
         return Failure(str(error))
     except OSError as error:

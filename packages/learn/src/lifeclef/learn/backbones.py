@@ -1,0 +1,51 @@
+"""Picture networks, frozen into ONNX files that are kept in the cache."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from lifeclef.common.outputs import staged_file
+from lifeclef.learn.cache import cache_folder, digest, file_state
+from lifeclef.learn.method import Credit
+from lifeclef.learn.onnx_network import OnnxNetwork
+
+DINOV2 = "vit_small_patch14_dinov2.lvd142m"
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """A network from (size, size, 3) RGB bytes to an embedding."""
+
+    network: OnnxNetwork
+    credit: Credit | None = None  # a saved model has it in its card
+
+    def credits(self) -> list[Credit]:
+        return [self.credit] if self.credit else []
+
+
+def freeze(name: str, size: int, *, drop_patches: bool) -> Frozen:
+    """Export a backbone, given by its timm or hub name or its folder."""
+
+    def export(path: Path) -> Credit:
+        from lifeclef.learn.networks.export import export_backbone  # imports torch
+
+        return export_backbone(name, size, path, drop_patches)
+
+    return kept_in_cache(name, (size, drop_patches), export)
+
+
+def kept_in_cache(backbone: str, recipe: object, export: Callable[[Path], Credit]) -> Frozen:
+    """Have a network made from a backbone by a recipe, unless the cache already holds it."""
+    local_files = sorted(Path(backbone).glob("*")) if Path(backbone).is_dir() else []
+    key = digest(repr((backbone, recipe, *map(file_state, local_files))))
+    folder = cache_folder() / "networks" / key
+    network, credit = folder / "network.onnx", folder / "credit.json"
+    if not (network.exists() and credit.exists()):
+        with (
+            staged_file(credit, overwrite=True) as note,
+            staged_file(network, overwrite=True) as file,
+        ):
+            note.write_bytes(msgspec.json.encode(export(file)))
+    return Frozen(OnnxNetwork(network), msgspec.json.decode(credit.read_bytes(), type=Credit))

@@ -1,0 +1,179 @@
+"""A method made of others: it adds up those that help, each bagged over its folds' models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from lifeclef.common.arrays import Floats, Ints
+from lifeclef.learn.method import (
+    Credit,
+    Examples,
+    Extractor,
+    Features,
+    FeatureStore,
+    Method,
+    Scored,
+    Scorer,
+)
+from lifeclef.learn.weights import load_weights, save_weights
+
+_SHARES = (0.05, 0.1, 0.2, 0.4, 0.8)  # that a further member may get, beside 1 for the best
+
+
+class Ensemble(Method):
+    """Subclass it with the members' settings as fields."""
+
+    @property
+    def is_slow(self) -> bool:
+        return True  # each fit is a cross-validation of every member
+
+    def members(self) -> Mapping[str, Method]:
+        return {name: field for name, field in vars(self).items() if isinstance(field, Method)}
+
+    def extractor(self, model: Path | None = None) -> "AllFeatures":
+        members = self.members().items()
+        return AllFeatures({name: m.extractor(model and model / name) for name, m in members})
+
+    def fit(self, examples: Examples, seed: int) -> "Fused":
+        from lifeclef.learn.validation import fit_and_validate  # workers start faster without it
+
+        fits = {
+            name: fit_and_validate(member, _own_part(examples, name), seed, keep_folds=True)
+            for name, member in self.members().items()
+        }
+        rows = sorted(set.intersection(*(set(held.sample.tolist()) for _, held in fits.values())))
+        scores = {name: held.scores_of(rows) for name, (_, held) in fits.items()}
+        shares = choose_members(scores, examples.labels[rows], examples.groups[rows])
+        voters = []
+        for name, share in shares.items():
+            whole, held = fits[name]
+            # The model that saw everything has half of the say, and the folds' models the rest.
+            bag = [(whole, np.arange(examples.labels.max() + 1), len(held.models) or 1)]
+            bag += [(scorer, species, 1) for scorer, species in held.models]
+            says = sum(np.bincount(species, minlength=len(bag[0][1])) * n for _, species, n in bag)
+            voters += [
+                Voter(name, scorer, Say(species, share * n / np.asarray(says)[species]))
+                for scorer, species, n in bag
+            ]
+        return Fused(voters)
+
+    def load(self, folder: Path) -> "Fused":
+        return Fused(
+            [
+                Voter(name, member.load(path.parent), load_weights(Say, path))
+                for name, member in self.members().items()
+                for path in sorted((folder / name).glob("*/say.safetensors"))
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class AllFeatures(Extractor):
+    """Each member's features, under `member/feature`."""
+
+    extractors: Mapping[str, Extractor]
+
+    def __call__(self, path: Path) -> Features:
+        found = ((name, extractor(path)) for name, extractor in self.extractors.items())
+        return {
+            f"{name}/{key}": array for name, features in found for key, array in features.items()
+        }
+
+    def save(self, folder: Path) -> None:
+        for name, extractor in self.extractors.items():
+            (folder / name).mkdir(exist_ok=True)
+            extractor.save(folder / name)
+
+    def credits(self) -> list[Credit]:
+        return [credit for extractor in self.extractors.values() for credit in extractor.credits()]
+
+
+def _own_features(features: Features, member: str) -> Features:
+    prefix = f"{member}/"
+    return {key.removeprefix(prefix): features[key] for key in features if key.startswith(prefix)}
+
+
+@dataclass(frozen=True)
+class _OwnStore:
+    store: FeatureStore
+    member: str
+
+    def __getitem__(self, row: int) -> Features:
+        return _own_features(self.store[row], self.member)
+
+
+def _own_part(examples: Examples, member: str) -> Examples:
+    return replace(examples, store=_OwnStore(examples.store, member))
+
+
+@dataclass(frozen=True)
+class Say:
+    """The species that a model knows, and the weight of its score for each."""
+
+    species: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Voter:
+    member: str
+    scorer: Scorer
+    say: Say
+
+
+@dataclass(frozen=True)
+class Fused(Scorer):
+    voters: Sequence[Voter]
+
+    def score(self, records: Sequence[Features]) -> Scored:
+        total = np.zeros((len(records), max(voter.say.species.max() for voter in self.voters) + 1))
+        embeddings: dict[str, Floats] = {}
+        for voter in self.voters:
+            scored = voter.scorer.score([_own_features(record, voter.member) for record in records])
+            total[:, voter.say.species] += voter.say.weights * scored.scores
+            embeddings.setdefault(voter.member, scored.embeddings)
+        return Scored(total, np.hstack([embeddings[member] for member in sorted(embeddings)]))
+
+    def credits(self) -> list[Credit]:
+        return [credit for voter in self.voters for credit in voter.scorer.credits()]
+
+    def save(self, folder: Path) -> None:
+        for number, voter in enumerate(self.voters):
+            own = folder / voter.member / f"{number:02}"
+            own.mkdir(parents=True)
+            voter.scorer.save(own)
+            save_weights(voter.say, own / "say.safetensors")
+
+
+def choose_members(scores: Mapping[str, Floats], labels: Ints, groups: Ints) -> dict[str, float]:
+    """Weigh members by their out-of-fold scores.
+
+    The best one starts. Another joins only if it lowers the log loss by a standard error, counted
+    over observations: a weak member that is let in by luck costs accuracy.
+    """
+    if not len(labels):
+        return {next(iter(scores)): 1.0}
+    scores = {name: np.nan_to_num(matrix, neginf=0) for name, matrix in scores.items()}
+    observations = np.unique(groups, return_inverse=True)[1]
+    best, *others = sorted(scores, key=lambda name: _losses(scores[name], labels).sum())
+    shares, fused = {best: 1.0}, scores[best]
+    for name in others:
+        trials = {share: _losses(fused + share * scores[name], labels) for share in _SHARES}
+        share = min(trials, key=lambda share: trials[share].sum())
+        gains = np.bincount(observations, _losses(fused, labels) - trials[share])
+        if gains.mean() > gains.std() / np.sqrt(len(gains)):
+            shares[name], fused = share, fused + share * scores[name]
+    return shares
+
+
+def _losses(scores: Floats, labels: Ints) -> Floats:
+    """Give each record's log loss, at the temperature that suits the scores best."""
+    below_best = (scores - scores.max(axis=1, keepdims=True)) / (scores.std() or 1)
+    own = below_best[np.arange(len(labels)), labels]
+    losses: list[Floats] = [
+        np.log(np.exp(scale * below_best).sum(axis=1)) - scale * own
+        for scale in np.geomspace(0.1, 20, 40)
+    ]
+    return min(losses, key=lambda loss: float(loss.sum()))

@@ -1,0 +1,1 @@
+"""Everything that needs torch. Only training imports it: models run as ONNX."""

@@ -1,0 +1,38 @@
+"""A network as an ONNX file, which runs without torch."""
+
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from lifeclef.common.arrays import Array, Floats
+
+
+class OnnxNetwork:
+    """Maps one input to one vector. It can be sent to workers, which each open it once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    def __repr__(self) -> str:
+        return f"OnnxNetwork({self.path})"
+
+    def __reduce__(self) -> tuple[type["OnnxNetwork"], tuple[Path]]:
+        return OnnxNetwork, (self.path,)
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # records run side by side, which scales better
+        options.log_severity_level = 3
+        return onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+
+    def __call__(self, one_input: Array) -> Floats:
+        """There are no batches: int8 ranges would then depend on a record's neighbours."""
+        vector: Floats = self._session.run(None, {"input": one_input})[0][0]
+        return vector
+
+    def save(self, path: Path) -> None:
+        shutil.copyfile(self.path, path)
