@@ -57,6 +57,10 @@ class WithNoisy(Method):
     def is_slow(self) -> bool:
         return self.method.is_slow
 
+    @property
+    def uses_all_cores(self) -> bool:
+        return self.method.uses_all_cores
+
     def extractor(self, model: Path | None = None) -> Extractor:
         return self.method.extractor(model)
 

@@ -61,7 +61,7 @@ class EncoderMethod(Method):
         from lifeclef.learn.head_fitting import fit_head  # workers start faster without it
 
         encoder = self.fit_encoder(examples, seed)
-        if self.is_slow:  # its fits run one at a time, so the cores are free
+        if self.uses_all_cores:
             jobs = [partial(_encode_row, encoder, examples, row) for row in range(len(examples))]
             vectors = np.array(list(track(map_threads(jobs), len(jobs), "Encoding")), np.float32)
         else:

@@ -27,6 +27,10 @@ class Ensemble(Method):
 
     @property
     def is_slow(self) -> bool:
+        return any(member.is_slow for member in self.members().values())
+
+    @property
+    def uses_all_cores(self) -> bool:
         return True  # each fit is a cross-validation of every member
 
     def members(self) -> Mapping[str, Method]:

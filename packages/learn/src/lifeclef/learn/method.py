@@ -99,8 +99,13 @@ class Method(ABC):
 
     @property
     def is_slow(self) -> bool:
-        """A slow method uses all cores by itself, and is scored on one hold-out, not five folds."""
+        """A slow method is scored on one hold-out, not on five folds."""
         return False
+
+    @property
+    def uses_all_cores(self) -> bool:
+        """If not, several fits run side by side."""
+        return self.is_slow
 
     @abstractmethod
     def extractor(self, model: Path | None = None) -> Extractor:

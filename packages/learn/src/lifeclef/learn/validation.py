@@ -110,7 +110,7 @@ def fit_and_validate(
 
     jobs: list[Callable[[], Any]] = [partial(validate, fold) for fold in used]
     jobs.append(partial(method.fit, examples, seed))
-    side_by_side = len(examples) <= _MOST_SIDE_BY_SIDE and not method.is_slow
+    side_by_side = len(examples) <= _MOST_SIDE_BY_SIDE and not method.uses_all_cores
     outcomes = map_threads(jobs, workers) if side_by_side else (job() for job in jobs)
     *models, scorer = track(outcomes, len(jobs), "Fitting")
     is_scored = ranks[sample] > 0
