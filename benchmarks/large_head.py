@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from lifeclef.learn.head_fitting import fit_head
+from lifeclef.learn.vectors import unit
 
 SPECIES, RECORDS, DIMENSIONS = 10_000, 250_000, 384
 
@@ -21,6 +22,10 @@ if __name__ == "__main__":
     seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     queries, truth = vectors[RECORDS:], labels[RECORDS:]
     ours = head.score(queries, head.embed(queries)).argmax(axis=1)
-    best = (2 * queries @ centres.T - (centres**2).sum(axis=1)).argmax(axis=1)
+    means = np.zeros_like(centres)
+    np.add.at(means, labels[:RECORDS], vectors[:RECORDS])
+    nearest = (queries @ unit(means).T).argmax(axis=1)
     print(f"{seconds:.0f} s and {peak / 1e6:.1f} GB (on Linux)")
-    print(f"top-1 {np.mean(ours == truth):.3f}; at best {np.mean(best == truth):.3f}")
+    print(
+        f"top-1 {np.mean(ours == truth):.3f}; by the nearest mean {np.mean(nearest == truth):.3f}"
+    )

@@ -1,8 +1,8 @@
 """What `noisy` adds, when 40% of the noisy labels are wrong.
 
-Trusted: two plants of each species. Noisy: the rest of
+Trusted: one or two plants of each species. Noisy: the rest of
 the training set, some under a relative's name, plus pictures of other things. With `holdout` the
-score comes from a third of the training set, which is how the filter's threshold was chosen.
+score comes from a third of the training set, which is how the filter was tuned.
 """
 
 import logging
@@ -42,14 +42,16 @@ def corrupt(
     return pd.concat([records, strays])[["path", "species"]]
 
 
-def measure(pack: str, seed: int, holdout: bool) -> list[float]:
+def measure(pack: str, plants: int, seed: int, holdout: bool) -> list[float]:
     folder, random = real_data() / "plant" / pack, np.random.default_rng(seed)
     train, test = read_records(folder / "train"), read_records(folder / "test")
     if holdout:
         train, test = vars(split(train, seed=seed)).values()
     train = train.sample(frac=1, random_state=seed)
     ids = observation_ids(train)
-    chosen = ids.isin(train.assign(id=ids).drop_duplicates("id").groupby("species").head(2)["id"])
+    chosen = ids.isin(
+        train.assign(id=ids).drop_duplicates("id").groupby("species").head(plants)["id"]
+    )
     trusted, noisy = (
         train[chosen],
         corrupt(train[~chosen], read_records(real_data() / "plant/unknown"), random),
@@ -60,5 +62,9 @@ def measure(pack: str, seed: int, holdout: bool) -> list[float]:
 
 if __name__ == "__main__":
     logging.disable()
-    scores = [measure("imageclef2011", seed, "holdout" in sys.argv) for seed in range(3)]
-    print(pd.DataFrame(scores, columns=["trusted alone", "unfiltered union", "--noisy"]).round(3))
+    for pack, plants in ("imageclef2011", 1), ("imageclef2011", 2), ("flowers", 2):
+        scores = [measure(pack, plants, seed, "holdout" in sys.argv) for seed in range(3)]
+        table = pd.DataFrame(scores, columns=["trusted alone", "unfiltered union", "--noisy"])
+        print(
+            pack, plants, table.mean().round(3).to_dict(), np.round(scores, 3).tolist(), flush=True
+        )

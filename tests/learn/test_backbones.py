@@ -64,6 +64,9 @@ def test_a_transformers_folder_gives_its_class_token(tmp_path):
     theirs.save_pretrained(tmp_path)
     transformers.ViTImageProcessor(size={"height": 160, "width": 160}).save_pretrained(tmp_path)
     assert_exports(tmp_path, theirs(normalised(0.5, 0.5)).last_hidden_state[:, 0])
+    save_file({"other": torch.zeros(1)}, tmp_path / "model.safetensors")
+    with pytest.raises(LifeclefError, match="weights do not fit"):
+        freeze(str(tmp_path), 160, drop_patches=True)
 
 
 def test_a_pruned_transformer_that_drops_nothing_is_timms():
@@ -106,6 +109,16 @@ def test_a_backbone_that_cannot_be_used_says_why(tmp_path):
     ):
         with pytest.raises(LifeclefError, match=message):
             task.train(tmp_path / "leaves", **options)
+
+
+def test_a_loaded_model_notices_that_its_folder_was_overwritten(tmp_path):
+    write_species_folders(tmp_path / "leaves", each=1)
+    vit = save_timm("test_vit", tmp_path / "vit")
+    plant.train(tmp_path / "leaves", tmp_path / "m", backbone=vit)
+    stale = plant.load(tmp_path / "m")
+    plant.train(tmp_path / "leaves", tmp_path / "m", backbone=vit, overwrite=True)
+    with pytest.raises(LifeclefError, match="load the model again"):
+        stale.predict(tmp_path / "leaves")
 
 
 def test_predicting_imports_no_torch(tmp_path):

@@ -42,6 +42,7 @@ def assert_looks_like(picture, expected, within=4):
         ("palette.png", LEAF.quantize(), LEAF),
         ("16-bit.png", Image.fromarray(np.asarray(GREY, np.uint16) * 257), GREY),
         ("12-bit.tif", Image.fromarray(np.asarray(GREY, np.uint16) * 16), GREY),
+        ("14-bit.tif", Image.fromarray(np.asarray(GREY, np.uint16) * 64), GREY),
         ("float.tif", Image.fromarray(np.asarray(GREY, np.float32) / 255), GREY),
     ],
 )
@@ -61,6 +62,27 @@ def test_a_turned_camera_gives_an_upright_picture(tmp_path, suffix):
     exif[ExifTags.Base.Orientation] = 6
     LEAF.transpose(Image.Transpose.ROTATE_90).save(tmp_path / f"a.{suffix}", exif=exif.tobytes())
     assert_looks_like(read_picture(tmp_path / f"a.{suffix}", 200), LEAF)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "CMYK"])
+def test_a_turned_raw_tiff_is_not_scrambled(tmp_path, mode):
+    LEAF.convert(mode).transpose(Image.Transpose.ROTATE_90).save(
+        tmp_path / "a.tif", tiffinfo={274: 6}
+    )
+    assert_looks_like(read_picture(tmp_path / "a.tif", 200), LEAF.convert(mode))
+
+
+@pytest.mark.parametrize("suffix", ["png", "webp"])
+def test_malformed_exif_does_not_cost_the_picture(tmp_path, suffix):
+    LEAF.save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0garbage")
+    assert_looks_like(read_picture(tmp_path / f"a.{suffix}", 200), LEAF)
+
+
+def test_the_time_of_a_batch_export_is_no_time_of_shooting(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.DateTime] = "2020:04:23 10:00:00"
+    LEAF.save(tmp_path / "a.jpg", exif=exif)
+    assert "taken" not in read_exif(tmp_path / "a.jpg")
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic"])
@@ -109,7 +131,7 @@ def shoot(path, time, camera="A", gps=None):
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "heic"])
 def test_exif_gives_the_camera_time_and_place(tmp_path, suffix):
-    gps = {1: "S", 2: (33, 30, 36), 3: "W", 4: (70, 15, 0)}
+    gps = {1: "s", 2: (33, 30, 36), 3: "W", 4: (70, 15, 0)}
     assert read_exif(shoot(tmp_path / f"a.{suffix}", "2020:04:23 10:00:00", gps=gps)) == {
         "camera": "A",
         "taken": datetime(2020, 4, 23, 10),

@@ -7,14 +7,13 @@ from pathlib import Path
 import av
 import numpy as np
 import pandas as pd
-from PIL import ImageOps
 
 from lifeclef.bird.audio import CONTAINERS
 from lifeclef.common import media
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.observations import NO_LINK, same_text
 from lifeclef.common.outputs import refuse_existing, staged_folder, write_csv
-from lifeclef.common.pictures import open_picture
+from lifeclef.common.pictures import open_picture, upright
 from lifeclef.common.splits import Split, as_table
 from lifeclef.common.tables import PathLike
 from lifeclef.learn.progress import track
@@ -82,9 +81,8 @@ def _copy_sound(original: Path, copy: Path) -> None:
 
 def _copy_picture(original: Path, copy: Path) -> None:
     with open_picture(original) as picture:
-        upright = ImageOps.exif_transpose(picture)
         colours = {key: picture.info[key] for key in _COLOUR_KEYS if key in picture.info}
-        upright.info.clear()
+        bare = upright(picture).copy()
+        bare.info.clear()
         # With its own quantisation tables, a JPEG loses next to nothing.
-        tables = getattr(picture, "quantization", None)
-        upright.save(copy, qtables=tables, lossless=True, **colours)
+        bare.save(copy, qtables=getattr(picture, "quantization", None), lossless=True, **colours)

@@ -19,6 +19,7 @@ from lifeclef.learn.method import (
 )
 from lifeclef.learn.weights import load_weights, save_weights
 
+_BAG, _SAY = "bag.safetensors", "say.safetensors"
 _SHARES = (0.05, 0.1, 0.2, 0.4, 0.8)  # that a further member may get, beside 1 for the best
 
 
@@ -44,7 +45,9 @@ class Ensemble(Method):
         from lifeclef.learn.validation import fit_and_validate  # workers start faster without it
 
         fits = {
-            name: fit_and_validate(member, _own_part(examples, name), seed, keep_folds=True)
+            name: fit_and_validate(
+                member, _own_part(examples, name), seed, keep_folds=True, label=name
+            )
             for name, member in self.members().items()
         }
         rows = sorted(set.intersection(*(set(held.sample.tolist()) for _, held in fits.values())))
@@ -61,16 +64,15 @@ class Ensemble(Method):
                 Voter(name, scorer, Say(species, share * n / np.asarray(says)[species]))
                 for scorer, species, n in bag
             ]
-        return Fused(voters)
+        return Fused(list(self.members()), voters)
 
     def load(self, folder: Path) -> "Fused":
-        return Fused(
-            [
-                Voter(name, member.load(path.parent), load_weights(Say, path))
-                for name, member in self.members().items()
-                for path in sorted((folder / name).glob("*/say.safetensors"))
-            ]
-        )
+        voters = []
+        for name, member in self.members().items():
+            for number in range(load_weights(Bag, folder / name / _BAG).size):
+                own = folder / name / f"{number:02}"
+                voters.append(Voter(name, member.load(own), load_weights(Say, own / _SAY)))
+        return Fused(list(self.members()), voters)
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,11 @@ def _own_part(examples: Examples, member: str) -> Examples:
 
 
 @dataclass(frozen=True)
+class Bag:
+    size: int  # how many models a member has; none if it did not help
+
+
+@dataclass(frozen=True)
 class Say:
     """The species that a model knows, and the weight of its score for each."""
 
@@ -129,6 +136,7 @@ class Voter:
 
 @dataclass(frozen=True)
 class Fused(Scorer):
+    members: Sequence[str]  # chosen or not
     voters: Sequence[Voter]
 
     def score(self, records: Sequence[Features]) -> Scored:
@@ -144,11 +152,15 @@ class Fused(Scorer):
         return [credit for voter in self.voters for credit in voter.scorer.credits()]
 
     def save(self, folder: Path) -> None:
-        for number, voter in enumerate(self.voters):
-            own = folder / voter.member / f"{number:02}"
-            own.mkdir(parents=True)
-            voter.scorer.save(own)
-            save_weights(voter.say, own / "say.safetensors")
+        for name in self.members:
+            bag = [voter for voter in self.voters if voter.member == name]
+            (folder / name).mkdir(exist_ok=True)
+            save_weights(Bag(len(bag)), folder / name / _BAG)
+            for number, voter in enumerate(bag):
+                own = folder / name / f"{number:02}"
+                own.mkdir()
+                voter.scorer.save(own)
+                save_weights(voter.say, own / _SAY)
 
 
 def choose_members(scores: Mapping[str, Floats], labels: Ints, groups: Ints) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """A trained identifier."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -126,6 +127,9 @@ class Model:
             outdated -= {folder / path.relative_to(scratch) for path in scratch.rglob("*")}
         for path in outdated:
             path.unlink(missing_ok=True)
+            for parent in path.relative_to(folder).parents[:-1]:
+                with suppress(OSError):  # it goes only if it is empty
+                    (folder / parent).rmdir()
 
 
 def load_model(task: Task, folder: Path) -> Model:

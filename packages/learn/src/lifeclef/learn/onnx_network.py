@@ -6,24 +6,28 @@ from pathlib import Path
 from typing import Any
 
 from lifeclef.common.arrays import Array, Floats
+from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.cache import file_state
 
 
 class OnnxNetwork:
     """Maps one input to one vector. It can be sent to workers, which each open it once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, state: str = "") -> None:
         self.path = path.absolute()
+        self._state = state or file_state(path)
 
     def __repr__(self) -> str:
         return f"OnnxNetwork({self.path})"
 
-    def __reduce__(self) -> tuple[type["OnnxNetwork"], tuple[Path]]:
-        return OnnxNetwork, (self.path,)
+    def __reduce__(self) -> tuple[type["OnnxNetwork"], tuple[Path, str]]:
+        return OnnxNetwork, (self.path, self._state)
 
     @cached_property
     def _session(self) -> Any:
         import onnxruntime
 
+        self._require_unchanged()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # records run side by side, which scales better
         options.log_severity_level = 3
@@ -35,4 +39,11 @@ class OnnxNetwork:
         return vector
 
     def save(self, path: Path) -> None:
+        self._require_unchanged()
         shutil.copyfile(self.path, path)
+
+    def _require_unchanged(self) -> None:
+        if file_state(self.path) != self._state:
+            raise LifeclefError(
+                f"{self.path} has changed since it was opened; load the model again"
+            )

@@ -3,31 +3,26 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from lifeclef.common.errors import LifeclefError
-from lifeclef.common.pictures import open_picture
+from lifeclef.common.pictures import open_picture, upright
 
 
 def read_picture(path: Path, short_side: int) -> Image.Image:
     """Decode a picture, shrunk by a whole factor that leaves it at least `short_side` pixels."""
     with open_picture(path) as picture:
         picture.draft("RGB", (short_side, short_side))  # a JPEG then decodes ten times faster
-        try:
-            picture.load()
-        except (EOFError, OSError, SyntaxError, ValueError) as error:
-            raise LifeclefError(f"it is truncated or damaged ({error})") from error
-        ImageOps.exif_transpose(picture, in_place=True)
-        rgb = _to_rgb(picture)
+        rgb = _to_rgb(upright(picture))
         return rgb.reduce(max(1, min(rgb.size) // short_side))
 
 
 def _to_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
         levels = np.nan_to_num(np.asarray(picture, np.float32)).clip(0)
-        # Scanners and microscopes often fill only 12 of the 16 bits.
-        white = next(top for top in (1, 255, 4095, 65_535, levels.max()) if levels.max() <= top)
-        picture = Image.fromarray((levels * (255 / white)).round().astype(np.uint8))
+        # Scanners and microscopes often fill only 10, 12 or 14 of the 16 bits.
+        brightest = max(np.quantile(levels, 0.999), 1)
+        white = brightest if picture.mode == "F" else max(255, 2 ** int(brightest).bit_length() - 1)
+        picture = Image.fromarray((levels * (255 / white)).round().clip(max=255).astype(np.uint8))
     if picture.has_transparency_data:  # a cut-out lies on a white sheet
         picture = Image.alpha_composite(
             Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")

@@ -13,11 +13,12 @@ from lifeclef.common.metrics import reciprocal_ranks
 from lifeclef.common.outputs import refuse_existing, require_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import Data, PathLike
-from lifeclef.learn import doubts
 from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration, fit_calibration
 from lifeclef.learn.method import Examples, Method, Scorer
 from lifeclef.learn.model import Findings, Model
 from lifeclef.learn.model_folder import FORMAT_VERSION, Card
+from lifeclef.learn.noisy import WithNoisy, judge
+from lifeclef.learn.suspects import NONE_OF_THESE, list_suspects
 from lifeclef.learn.task import Task
 from lifeclef.learn.training_set import TrainingSet, read_training_set
 from lifeclef.learn.validation import HeldOut, NoisyGain, fit_and_validate, score_rows, summarise
@@ -55,9 +56,8 @@ def train_model(
     fit = _fit(method, examples, seed, workers)
     findings, gain = Findings(training.skipped, _suspects(fit, training)), None
     if len(training.noisy):
-        findings = replace(findings, rejected=_rejected(fit, training))
-        with_noisy = doubts.WithNoisy(method, examples, training.noisy, fit.calibration)
-        both = _fit(with_noisy, examples, seed, workers)
+        findings = replace(findings, rejected=_rejected(method, training, seed))
+        both = _fit(WithNoisy(method, examples, training.noisy), examples, seed, workers)
         gain = _noisy_gain(fit, both, training, len(findings.rejected), seed)
         fit = both if gain.used else fit
     best = fit.calibration.probabilities(fit.held_out.scores)[:, :-1].max(axis=1)
@@ -98,22 +98,14 @@ def _suspects(fit: _Fit, training: TrainingSet) -> pd.DataFrame:
     held = training.trusted.subset(fit.held_out.sample)
     queries = training.records["query"].iloc[held.rows].tolist()
     probabilities = fit.calibration.probabilities(fit.held_out.scores)
-    return doubts.list_doubts(
-        queries, held.labels, probabilities, training.species, doubts.TRUSTED_ODDS
-    )
+    return list_suspects(queries, held.labels, probabilities, training.species)
 
 
-def _rejected(fit: _Fit, training: TrainingSet) -> pd.DataFrame:
-    noisy, lists = training.noisy, []
-    for part, scores in score_rows(fit.scorer, noisy, np.arange(len(noisy))):
-        queries = training.records["query"].iloc[noisy.rows[part]].tolist()
-        probabilities = fit.calibration.probabilities(scores)
-        lists.append(
-            doubts.list_doubts(
-                queries, noisy.labels[part], probabilities, training.species, doubts.NOISY_ODDS
-            )
-        )
-    return pd.concat(lists).sort_values("probability", ignore_index=True)
+def _rejected(method: Method, training: TrainingSet, seed: int) -> pd.DataFrame:
+    is_kept, likeliest = judge(method, training.trusted, training.noisy, seed)
+    records = training.records.iloc[training.noisy.rows][["query", "species"]]
+    names = np.array([*training.species, NONE_OF_THESE])
+    return records.assign(likelier=names[likeliest])[~is_kept].reset_index(drop=True)
 
 
 def _noisy_gain(

@@ -12,6 +12,7 @@ from lifeclef.common.records import read_records, unify_species, with_exif
 from lifeclef.common.tables import NO_VALUE, Data
 from lifeclef.learn.backgrounds import anonymous, join_shared_backgrounds
 from lifeclef.learn.cache import extract_all
+from lifeclef.learn.likeness import same_picture
 from lifeclef.learn.method import Examples, Extractor, Method
 from lifeclef.learn.skipped import Skipped, none_usable, skip
 
@@ -44,7 +45,10 @@ def read_training_set(
     _trusted_species(records, skipped)  # to fail before the work
     links = find_links(records)
     _warn_of_odd_labels(records[~records["is_noisy"]], links["file"][~records["is_noisy"]])
-    groups, extractor = join_links(links.values()), method.extractor()
+    groups, extractor = (
+        join_links([*links.values(), same_picture(records, workers)]),
+        method.extractor(),
+    )
     store, failures = extract_all(extractor, records["path"].tolist(), workers)
     usable = records.drop(list(failures))
     if usable.empty:

@@ -84,6 +84,7 @@ def fit_and_validate(
     workers: int | None = None,
     *,
     keep_folds: bool = False,
+    label: str = "Fitting",
 ) -> tuple[Scorer, HeldOut]:
     """Fit on everything, and score each record with a fit, from scratch, on other observations."""
     labels, species = examples.labels, examples.labels.max() + 1
@@ -112,7 +113,7 @@ def fit_and_validate(
     jobs.append(partial(method.fit, examples, seed))
     side_by_side = len(examples) <= _MOST_SIDE_BY_SIDE and not method.uses_all_cores
     outcomes = map_threads(jobs, workers) if side_by_side else (job() for job in jobs)
-    *models, scorer = track(outcomes, len(jobs), "Fitting")
+    *models, scorer = track(outcomes, len(jobs), label)
     is_scored = ranks[sample] > 0
     held_out = HeldOut(
         len(used), ranks, sample[is_scored], kept_scores[is_scored], models * keep_folds

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.method import Credit
 
+_UNUSED = re.compile("pooler|mask_token|num_batches_tracked")  # weights that a checkpoint may lack
 _OPEN_CLIP, _CONFIG = "open_clip_config.json", "config.json"
 
 
@@ -88,7 +89,8 @@ def load_pretrained(name: str, size: int) -> tuple[PictureNetwork, Credit]:
         )
         raise LifeclefError(f"The backbone {name} cannot be loaded ({cause}).{advice}") from error
     revision = "" if source.is_local else path.parent.name
-    licence = config.get("pretrained_cfg", {}).get("license") or _licence(source)
+    # The model card is kept up to date; a config keeps the licence of the first upload.
+    licence = _licence(source) or config.get("pretrained_cfg", {}).get("license", "not stated")
     return network.eval(), Credit(
         Path(name).absolute().name if source.is_local else source.place, revision, licence
     )
@@ -97,16 +99,21 @@ def load_pretrained(name: str, size: int) -> tuple[PictureNetwork, Credit]:
 def _find(name: str) -> _Source:
     if Path(name).is_dir():
         return _Source(name, is_local=True)
+    if Path(name).is_file():
+        raise LifeclefError(
+            f"The backbone {name} is a file. Give the folder with it and its config."
+        )
     if re.fullmatch(r"(hf[-_]hub:)?\w[\w.-]*/[\w.-]+", name):
         return _Source(name.rpartition(":")[2], is_local=False)
-    known = (
-        timm.models.get_pretrained_cfg(name, allow_unregistered=True)
-        if timm.is_model(name) and timm.list_pretrained(name if "." in name else f"{name}.*")
-        else None
-    )
+    known = timm.get_pretrained_cfg(name) if name in _timm_names() else None
     if known is None or not known.hf_hub_id:
         raise LifeclefError(f"The backbone {name} is not a folder, a timm name or a hub name.")
     return _Source(known.hf_hub_id, is_local=False)
+
+
+def _timm_names() -> set[str]:
+    tagged = timm.list_pretrained()
+    return {*tagged, *(name.partition(".")[0] for name in tagged)}
 
 
 def _optional(source: _Source, name: str) -> Path | None:
@@ -122,7 +129,7 @@ def _licence(source: _Source) -> str:
     stated = card and re.search(
         r"^license: *(\S+)", card.read_text("utf-8", "replace"), re.MULTILINE
     )
-    return stated[1] if stated else "not stated"
+    return stated[1] if stated else ""
 
 
 def _load_timm(source: _Source, size: int) -> PictureNetwork:
@@ -156,12 +163,15 @@ def _load_transformers(source: _Source) -> PictureNetwork:
     import transformers
 
     transformers.logging.set_verbosity_error()  # it lists the classifier that we leave out
+    transformers.logging.disable_progress_bar()
     processor = transformers.AutoImageProcessor.from_pretrained(
         source.place, trust_remote_code=False
     )
-    model = transformers.AutoModel.from_pretrained(
-        source.place, trust_remote_code=False, attn_implementation="eager"
+    model, report = transformers.AutoModel.from_pretrained(
+        source.place, trust_remote_code=False, attn_implementation="eager", output_loading_info=True
     )
+    if lacking := sorted(key for key in report["missing_keys"] if not _UNUSED.search(key)):
+        raise ValueError(f"its weights do not fit its config: {lacking[0]} is missing")
     model = getattr(model, "vision_model", model)
     crop = getattr(processor, "crop_size", None) or processor.size
     return PictureNetwork(
