@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from lifeclef.common.arrays import Array
 from lifeclef.learn.pixels import read_picture
@@ -27,17 +27,11 @@ class Framing:
     size: int = 224
     squash: float = 0.5
     turn: Literal["none", "mirror", "diagonal"] = "none"
-    pad_sheets: bool = False  # extend a plain sheet, rather than crop the subject on it
 
     def apply(self, picture: Image.Image) -> Array:
         """Give (size, size, 3) bytes."""
         if self.turn != "none":
             picture = picture.transpose(_TURNS[self.turn])
-        if self.pad_sheets and (sheet := sheet_colour(picture)).size:
-            fitted = self.size * (np.array(picture.size) / max(picture.size)) ** (1 - self.squash)
-            whole = picture.resize(np.ceil(fitted).astype(int).tolist(), Image.Resampling.BICUBIC)
-            colour = tuple(sheet.astype(int).tolist())
-            return np.asarray(ImageOps.pad(whole, (self.size, self.size), color=colour))
         sides, short = np.array(picture.size), min(picture.size)
         left, top = ((sides - short * (sides / short) ** self.squash) / 2).clip(0)
         box = (left, top, picture.width - left, picture.height - top)
