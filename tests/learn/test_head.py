@@ -23,8 +23,19 @@ def test_it_is_scikit_learns_kernel_ridge_with_balanced_weights():
     head, score = fitted(vectors, labels)
     weights = 1 / np.bincount(labels)[labels]
     theirs = KernelRidge(settings.penalty * head.sharpness, kernel="rbf", gamma=head.sharpness / 2)
-    theirs.fit(head.embed(vectors), np.eye(3)[labels], weights / weights.mean())
+    theirs.fit(head.embed(vectors), settings.gain * np.eye(3)[labels], weights / weights.mean())
     assert score(queries) == pytest.approx(theirs.predict(head.embed(queries)), abs=1e-3)
+
+
+def test_scores_have_one_scale_whichever_settings_win(monkeypatch):
+    (vectors, labels), (queries, _) = blobs([30] * 3, 0), blobs([30] * 3, 1)
+    spreads = []
+    for margin in (1, -1):  # the default always wins, and then never
+        monkeypatch.setattr(head_fitting, "_LEAST_GAIN", margin)
+        monkeypatch.setattr(head_fitting, "_WHITENED", head_fitting.Settings(0.5, 1.0, 100))
+        monkeypatch.setattr(head_fitting, "PENALTIES", (0.1, 100))
+        spreads.append(fitted(vectors, labels)[1](queries).std(axis=1).mean())
+    assert spreads[0] == pytest.approx(spreads[1], rel=0.25)
 
 
 def test_a_rare_species_is_not_drowned():

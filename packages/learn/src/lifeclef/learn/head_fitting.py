@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -31,6 +31,7 @@ class Settings:
     whitening: float
     sharpness: float
     penalty: float
+    gain: float = 1.0  # brings scores to one scale whatever is chosen, as calibration needs
 
 
 # What holds unless another choice is clearly better: the best on embeddings and on long codes.
@@ -53,6 +54,7 @@ def fit_head(
         labels = np.concatenate([labels, np.full(len(blanks), _BLANK)])
     similarities = kernel(prototypes @ prototypes.T, settings.sharpness)
     coefficients = _solve(similarities, labels, labels.max() + 1, settings.penalty)
+    coefficients *= settings.gain
     return Head(space.mean, space.whitening, prototypes, coefficients, settings.sharpness)
 
 
@@ -66,6 +68,7 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
     plain = _fit_space(vectors, labels, 0).embed(vectors)
     plain_cosines = plain @ plain.T
     merits: defaultdict[Settings, float] = defaultdict(float)
+    spreads: defaultdict[Settings, float] = defaultdict(float)
     for fold, whitening in product(sorted(set(folds) - {NEVER_HELD_OUT}), whitenings):
         held, kept = folds == fold, folds != fold
         if not kept.any():
@@ -77,12 +80,18 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
         for sharpness, penalty in product(SHARPNESSES, PENALTIES):
             similarities = kernel(cosines, sharpness)
             coefficients = _solve(similarities[kept], labels[kept], labels.max() + 1, penalty)
-            ranks = true_ranks(similarities[held] @ coefficients, labels[held])
-            merit = float(reciprocal_ranks(ranks) @ weights[held])
-            merits[Settings(whitening, sharpness, penalty)] += merit
+            scores, tried = (
+                similarities[held] @ coefficients,
+                Settings(whitening, sharpness, penalty),
+            )
+            merits[tried] += float(
+                reciprocal_ranks(true_ranks(scores, labels[held])) @ weights[held]
+            )
+            spreads[tried] += float(scores.std(axis=1).sum())
     default = _WHITENED if len(whitenings) > 1 else _PLAIN
     merits[default] += _LEAST_GAIN * weights.sum()
-    return max(merits, key=merits.__getitem__)
+    best = max(merits, key=merits.__getitem__)
+    return replace(best, gain=spreads[default] / spreads[best]) if spreads[best] else best
 
 
 def _sample(labels: Ints, seed: int) -> Ints:
