@@ -79,13 +79,10 @@ def fit_calibration(scores: Floats, labels: Ints, groups: Ints, *, held_out: boo
 def _thresholds(probabilities: Floats, is_right: Bools, weights: Floats) -> Floats:
     """For each precision, find the lowest probability above which held-out answers reached it.
 
-    They must do so by one standard error (Wilson's bound), with observations as the unit.
+    Laplace's rule adds one right and one wrong observation, so that a few lucky ones prove nothing.
     """
     order = np.lexsort((is_right, -probabilities))
-    count = np.cumsum(weights[order])
-    share = (np.cumsum((weights * is_right)[order]) / count).clip(0, 1)
-    margin = np.sqrt(share * (1 - share) / count + 1 / (4 * count**2))
-    bound = (share + 1 / (2 * count) - margin) / (1 + 1 / count)
+    bound = (np.cumsum((weights * is_right)[order]) + 1) / (np.cumsum(weights[order]) + 2)
     lowest = [probabilities[order][bound >= wanted].min(initial=_NEVER) for wanted in _PRECISIONS]
     # Easy answers must not carry doubtful ones: a stream may hold only the doubtful.
     return np.maximum(lowest, 2 * _PRECISIONS - 1)
