@@ -116,7 +116,11 @@ def fit_and_validate(
     *models, scorer = track(outcomes, len(jobs), label)
     is_scored = ranks[sample] > 0
     held_out = HeldOut(
-        len(used), ranks, sample[is_scored], kept_scores[is_scored], models * keep_folds
+        len(used),
+        ranks,
+        sample[is_scored],
+        kept_scores[is_scored],
+        [model for model in models if model],
     )
     return scorer, held_out
 
