@@ -40,7 +40,8 @@ def fuse(
     """
     if rule not in pooling.RULES:
         raise LifeclefError(f"There is no rule '{rule}'. Choose from {', '.join(pooling.RULES)}.")
-    records, tables = None if data is None else read_records(data), []
+    records = None if data is None else read_records(data)
+    tables = []
     for source in as_sources(runs):
         table = read_any_run(source, find_protocol(protocol))
         has_probabilities = (

@@ -75,9 +75,8 @@ def read_exif(path: Path) -> dict[str, Any]:
         gps, tag = exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
         latitude = _degrees(gps[tag.GPSLatitude], gps[tag.GPSLatitudeRef])
         longitude = _degrees(gps[tag.GPSLongitude], gps[tag.GPSLongitudeRef])
-        if (
-            abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
-        ):  # 0, 0: no fix
+        has_fix = (latitude, longitude) != (0, 0)
+        if has_fix and abs(latitude) <= 90 and abs(longitude) <= 180:
             found |= {"latitude": latitude, "longitude": longitude}
     return found
 

@@ -56,14 +56,7 @@ class Ensemble(Method):
         voters = []
         for name, share in shares.items():
             whole, held = fits[name]
-            # The model that saw everything has half of the say, and the folds' models the rest.
-            bag = [(whole, np.arange(examples.labels.max() + 1), len(held.models) or 1)]
-            bag += [(scorer, species, 1) for scorer, species in held.models]
-            says = sum(np.bincount(species, minlength=len(bag[0][1])) * n for _, species, n in bag)
-            voters += [
-                Voter(name, scorer, Say(species, share * n / np.asarray(says)[species]))
-                for scorer, species, n in bag
-            ]
+            voters += _bag(name, share, whole, held.models, examples.labels.max() + 1)
         return Fused(list(self.members()), voters)
 
     def load(self, folder: Path) -> "Fused":
@@ -161,6 +154,21 @@ class Fused(Scorer):
                 own.mkdir()
                 voter.scorer.save(own)
                 save_weights(voter.say, own / _SAY)
+
+
+def _bag(
+    member: str, share: float, whole: Scorer, folds: Sequence[tuple[Scorer, Ints]], count: int
+) -> list[Voter]:
+    """The model that saw everything has half of the share, and the folds' models the rest."""
+    models: list[tuple[Scorer, Ints, int]] = [(whole, np.arange(count), len(folds) or 1)]
+    models += [(scorer, species, 1) for scorer, species in folds]
+    all_votes = np.zeros(count)  # of each species, since a fold may lack some
+    for _, species, votes in models:
+        all_votes[species] += votes
+    return [
+        Voter(member, scorer, Say(species, share * votes / all_votes[species]))
+        for scorer, species, votes in models
+    ]
 
 
 def choose_members(scores: Mapping[str, Floats], labels: Ints, groups: Ints) -> dict[str, float]:

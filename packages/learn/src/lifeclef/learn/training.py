@@ -54,7 +54,8 @@ def train_model(
     training = read_training_set(method, data, noisy, task.suffixes, workers)
     examples, records = training.trusted, training.records.iloc[training.trusted.rows]
     fit = _fit(method, examples, seed, workers)
-    findings, gain = Findings(training.skipped, _suspects(fit, training)), None
+    findings = Findings(training.skipped, _suspects(fit, training))
+    gain = None
     if len(training.noisy):
         findings = replace(findings, rejected=_rejected(method, training, seed))
         both = _fit(WithNoisy(method, examples, training.noisy), examples, seed, workers)

@@ -45,10 +45,8 @@ def read_training_set(
     _trusted_species(records, skipped)  # to fail before the work
     links = find_links(records)
     _warn_of_odd_labels(records[~records["is_noisy"]], links["file"][~records["is_noisy"]])
-    groups, extractor = (
-        join_links([*links.values(), same_picture(records, workers)]),
-        method.extractor(),
-    )
+    groups = join_links([*links.values(), same_picture(records, workers)])
+    extractor = method.extractor()
     store, failures = extract_all(extractor, records["path"].tolist(), workers)
     usable = records.drop(list(failures))
     if usable.empty:
@@ -58,10 +56,8 @@ def read_training_set(
     if unchecked := usable.loc[~usable["species"].isin(species), "query"].tolist():
         skipped += [skip(query, "its species is not in the trusted set") for query in unchecked]
         usable = usable[usable["species"].isin(species)]
-    rows, labels = (
-        usable.index.to_numpy(),
-        pd.Index(species).get_indexer(pd.Index(usable["species"])),
-    )
+    rows = usable.index.to_numpy()
+    labels = pd.Index(species).get_indexer(pd.Index(usable["species"]))
     examples = Examples(store, rows, labels, groups[rows])
     examples = replace(examples, groups=join_shared_backgrounds(examples, anonymous(usable)))
     is_noisy = usable["is_noisy"].to_numpy(bool)
