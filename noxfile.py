@@ -5,7 +5,7 @@ import nox
 nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
-PACKAGES = ("common", "learn", "bird", "plant", "app")
+PACKAGES = ("common", "learn", "bird", "plant", "fish", "geo", "app")
 
 
 @nox.session

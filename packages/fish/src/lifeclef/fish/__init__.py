@@ -1,0 +1,1 @@
+"""Fish in underwater video: found, tracked, named and counted."""

@@ -1,0 +1,1 @@
+"""The species of a place, from occurrences and rasters."""
