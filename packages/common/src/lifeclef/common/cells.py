@@ -20,10 +20,11 @@ SEPARATORS = (";", "\t", ",", "|")
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = -1) -> str:
     """Read UTF-8, UTF-16 or Windows-1252 text."""
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(most_bytes)
     except OSError as error:
         raise LifeclefError(f"{path} cannot be read: {error.strerror}.") from error
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

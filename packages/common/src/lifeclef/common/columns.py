@@ -40,7 +40,10 @@ SPECIES_SETS: Vocabulary = {
 
 SYNONYMS: Vocabulary = {
     "synonym": ("alias", "old", "old_name", "from", "name", "scientific_name"),
-    "accepted": ("accepted_name", "acceptedNameUsage", "new", "new_name", "to", "species"),
+    "accepted": (
+        *("accepted_name", "acceptedNameUsage", "new", "new_name", "to", "species"),
+        *("primary_label", "species_code"),  # Kaggle's and eBird's taxonomy tables
+    ),
 }
 
 RUNS: Vocabulary = {
@@ -53,6 +56,38 @@ RUNS: Vocabulary = {
     "class_id": _CLASS_ID,
     "media_id": (),
     "observation": _OBSERVATION,
+}
+
+_START = ("Begin Time (s)", "Start (s)", "start_time", "Start Time (s)", "begin", "begin_time")
+_FILE = ("path", "Begin Path", "Begin File", "file_path", "file_name", "audio_path", "audio_file")
+_LABEL = ("taxon_name", "taxon", "birds", "bird", "common_name", "annotation", "label", "class")
+
+EVENTS: Vocabulary = {
+    "file": (*_FILE, "recording", "sound.files"),
+    "start": (*_START, "start_seconds", "onset", "onset_s", "t_min"),
+    "end": ("End Time (s)", "End (s)", "end_time", "end_seconds", "offset_s", "t_max", "stop"),
+    "species": (*_SPECIES, *_LABEL),
+    "class_id": (*_CLASS_ID, "Species Code", "Species eBird Code"),
+    "low": ("Low Freq (Hz)", "low_freq", "low_f", "f_min"),
+    "high": ("High Freq (Hz)", "high_freq", "high_f", "f_max"),
+    "probability": ("confidence", "score", "prob"),
+    "duration": (),
+    "file_offset": ("File Offset (s)",),
+    "row_id": ("filename_seconds",),
+    "seconds": (),
+}
+
+BOXES: Vocabulary = {
+    "video": ("video_name", "path", "file", "file_name"),
+    "frame": ("frame_id", "frame_index", "frame_number"),
+    "track": ("track_id",),
+    "x": ("left",),
+    "y": ("top",),
+    "width": ("w",),
+    "height": ("h",),
+    "score": ("confidence",),
+    "species": (*_SPECIES, "fish_species", "taxon_name", "taxon", "label", "class"),
+    "probability": (),
 }
 
 
@@ -69,7 +104,7 @@ def column_key(name: str) -> str:
 def find_columns(header: Sequence[str], vocabulary: Vocabulary) -> dict[str, list[int]]:
     """Give, for each known column, the positions of the most trusted of its names in `header`."""
     keys = [column_key(cell) for cell in header]
-    found = {}
+    found: dict[str, list[int]] = {}
     for name, other_names in vocabulary.items():
         best = next((key for key in map(column_key, (name, *other_names)) if key in keys), None)
         if best is not None:

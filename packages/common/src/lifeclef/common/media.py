@@ -12,7 +12,11 @@ SOUNDS = frozenset(
     | {".m4a", ".aac", ".aif", ".aiff", ".caf", ".wma"}
 )
 PICTURES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"})
-MEDIA = SOUNDS | PICTURES
+MEDIA = SOUNDS | PICTURES  # each of these files is one record
+VIDEOS = frozenset(
+    {".flv", ".mp4", ".m4v", ".avi", ".mkv", ".mov", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts"}
+    | {".wmv"}
+)
 
 _CLUTTER = frozenset(
     {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information"}

@@ -25,6 +25,7 @@ Data = Source | Iterable[Source]
 # What R, pandas, Excel and Xeno-canto write for "no value".
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "unknown", "not specified")
 _TITLE_ROWS = 50  # the header is sought this far down
+HEAD_BYTES = 200_000  # enough for a header that names every bird
 
 
 class MissingColumnError(LifeclefError):
@@ -87,6 +88,11 @@ def read_table(source: Source, vocabulary: Vocabulary, required: Sequence[Sequen
                 has_header=bool(found) or isinstance(source, pd.DataFrame),
             )
     return Table(_name_columns(Table(tidy_cells(read_body()), name), header, found), name)
+
+
+def read_header(source: Source, vocabulary: Vocabulary) -> list[str]:
+    """Give a table's header as it is written, without reading the rows."""
+    return [cell.strip() for cell in _find_header(source, vocabulary, HEAD_BYTES)[0]]
 
 
 def read_headerless(path: PathLike, separators: Sequence[str] = cells.SEPARATORS) -> Table:
@@ -164,11 +170,11 @@ def _frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _first_lines(text: str) -> list[str]:
-    return list(islice(io.StringIO(text[:200_000], newline=""), _TITLE_ROWS)) or [""]
+    return list(islice(io.StringIO(text[:HEAD_BYTES], newline=""), _TITLE_ROWS)) or [""]
 
 
 def _find_header(
-    source: Source, vocabulary: Vocabulary
+    source: Source, vocabulary: Vocabulary, most_bytes: int = -1
 ) -> tuple[list[str], Callable[[], pd.DataFrame]]:
     """Give the row that names the most known columns, and a way to read the rows below it."""
 
@@ -183,7 +189,7 @@ def _find_header(
         top = grid.head(_TITLE_ROWS).to_numpy().tolist() or [[]]
         row = max(range(len(top)), key=lambda row: merit(top[row]))
         return top[row], lambda: grid.iloc[row + 1 :]
-    text = cells.read_text(path)
+    text = cells.read_text(path, most_bytes)
     lines = _first_lines(text)
     row, separator = max(
         ((row, separator) for row in range(len(lines)) for separator in cells.SEPARATORS),

@@ -1,0 +1,1 @@
+"""Boxes and masks in video: annotations and detections, their files and their scores."""

@@ -1,0 +1,78 @@
+"""Tables of boxes. Every other format is turned into one, and checked here."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common.annotations import UNNAMED, Annotations
+from lifeclef.common.arrays import Ints
+from lifeclef.common.columns import BOXES, find_columns
+from lifeclef.common.tables import Source, Table, read_table, without_no_values
+
+BOX = ["x", "y", "width", "height"]
+COLUMNS = ("video", "frame", "track", *BOX, "species", "optional")
+NO_TRACK = -1
+_NEEDED = ("frame", *BOX)
+
+
+def is_box_table(header: list[str]) -> bool:
+    """Tell whether a header has a frame and a box."""
+    return find_columns(header, BOXES).keys() >= set(_NEEDED)
+
+
+def parse_table(source: Source) -> Annotations:
+    """Read our detections table, or annotations laid out like it."""
+    return boxes_from_cells(read_table(source, BOXES, [(name,) for name in _NEEDED]))
+
+
+def boxes_from_cells(table: Table, also_listed: Iterable[int] = ()) -> Annotations:
+    """Check cells that have our columns' names, and give them their types.
+
+    `also_listed` are annotated frames of a file's one video, with or without a box.
+    """
+    rows = table.rows.copy(deep=False)
+    if "video" in rows:
+        table.refuse(rows["video"] == "", "video", "but every row needs one.")
+    rows = rows.assign(
+        video=rows.get("video", UNNAMED),
+        frame=frame_numbers(table),
+        track=_track_numbers(rows["track"]) if "track" in rows else NO_TRACK,
+        **{name: table.numbers(name) for name in BOX},
+        species=without_no_values(rows["species"]) if "species" in rows else "",
+        optional=rows["optional"].str.lower().isin(("1", "true")) if "optional" in rows else False,
+    )
+    for side in ("width", "height"):
+        table.refuse(rows[side] < 0, side, "which is less than nothing.")
+    for column in rows.columns.intersection(["score", "probability"]):
+        rows[column] = table.numbers(column, optional=True)
+    if "score" in rows or "probability" in rows:
+        rows["score"] = rows.get("score", rows.get("probability"))
+        rows["probability"] = rows.get("probability", rows["score"])
+    else:  # annotators sometimes save a box twice
+        rows = rows.drop_duplicates(["video", "frame", *BOX, "species"])
+    names = rows["video"].unique() if "video" in table.rows else [UNNAMED]
+    others = pd.DataFrame({"video": UNNAMED, "frame": np.fromiter(also_listed, np.int64)})
+    return Annotations(
+        rows[[*COLUMNS, *(name for name in rows if name not in COLUMNS)]],
+        pd.DataFrame({"video": names}, dtype="str"),
+        pd.concat([others, rows[["video", "frame"]]]),
+    )
+
+
+def frame_numbers(table: Table) -> Ints:
+    """Read the column `frame`."""
+    frames = table.numbers("frame")
+    is_bad = (frames < 0) | (frames != np.floor(frames)) | (frames > np.iinfo(np.int32).max)
+    table.refuse(is_bad, "frame", "which is not 0, 1, 2...")
+    return frames.astype(np.int64)
+
+
+def _track_numbers(cells: "pd.Series[str]") -> Ints:
+    """Tracks keep their numbers, or are numbered if they have names."""
+    codes, names = pd.factorize(without_no_values(cells))
+    numbers = pd.to_numeric(pd.Series(names).replace("", str(NO_TRACK)), errors="coerce").to_numpy()
+    if not (numbers == np.floor(numbers)).all():
+        numbers = np.where(names == "", NO_TRACK, np.arange(len(names)))
+    tracks: Ints = numbers.astype(np.int64)[codes]
+    return tracks

@@ -1,0 +1,72 @@
+"""COCO's JSON, with the `videos` and frame numbers that video tools add to it."""
+
+import json
+import posixpath
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lifeclef.common import cells, media
+from lifeclef.common.annotations import UNNAMED, Annotations
+from lifeclef.common.boxes.box_tables import BOX, boxes_from_cells, frame_numbers
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.queries import plain_path
+from lifeclef.common.tables import Table
+
+BEGINNING = re.compile(r'\s*\{.*?"(images|annotations|categories|videos)"\s*:\s*\[', re.DOTALL)
+_FRAME_KEYS = ("frame_index", "frame_id", "frame")
+
+
+def parse_coco(path: Path) -> Annotations:
+    """Read boxes. A crowd is optional: to find it or miss it changes no score."""
+    try:
+        document = json.loads(cells.read_text(path))
+        videos = {v["id"]: v.get("file_name") or v["name"] for v in document.get("videos", [])}
+        pictures = {image["id"]: _place(image, videos) for image in document["images"]}
+        species = {category["id"]: category["name"] for category in document.get("categories", [])}
+        boxes = [
+            (*pictures[box["image_id"]], *_describe(box, species))
+            for box in document.get("annotations", [])
+        ]
+    except KeyError as error:
+        raise LifeclefError(f"{path} cannot be read as COCO: it lacks {error}.") from error
+    except (AttributeError, RecursionError, TypeError, ValueError) as error:
+        raise LifeclefError(f"{path} cannot be read as COCO: {error}.") from error
+    columns = ["video", "frame", *BOX, "species", "track", "optional", "score", "probability"]
+    rows = pd.DataFrame(boxes, range(1, len(boxes) + 1), columns, dtype=object).fillna("")
+    rows = rows.astype("str")
+    rows = rows.drop(columns=[name for name in columns[-2:] if (rows[name] == "").all()])
+    places = pd.DataFrame(pictures.values(), list(pictures), ["video", "frame"], dtype="str")
+    if (places["video"] == UNNAMED).any():
+        rows, places["video"] = rows.drop(columns="video"), UNNAMED
+    table = Table(places, str(path), "image")
+    listed = places.assign(frame=frame_numbers(table))
+    table.refuse(
+        listed.duplicated(),
+        "frame",
+        "as is another picture's. Give each a video_id and frame_index.",
+    )
+    names = pd.DataFrame({"video": [*videos.values(), *listed["video"]] or [UNNAMED]}, dtype="str")
+    found = boxes_from_cells(Table(rows, str(path), "annotation"))
+    return Annotations(found.rows, names.drop_duplicates(), listed)
+
+
+def _place(image: dict[str, Any], videos: dict[Any, str]) -> tuple[str, Any]:
+    """Give a picture's video and frame: as stated, or else its folder and its name's number."""
+    folder, name = posixpath.split(plain_path(image.get("file_name", "")))
+    frame = next((image[key] for key in _FRAME_KEYS if key in image), None)
+    if frame is None:
+        if not (numbers := re.findall(r"\d+", media.split_suffix(name)[0])):
+            raise ValueError(f"the picture '{name}' has no frame_index, and no number in its name")
+        frame = numbers[-1]
+    return videos[image["video_id"]] if videos else folder, frame
+
+
+def _describe(box: dict[str, Any], species: dict[Any, str]) -> tuple[Any, ...]:
+    x, y, width, height = box["bbox"]
+    name = species[box["category_id"]] if species else ""
+    track = box.get("track_id", (box.get("attributes") or {}).get("track_id"))  # CVAT's place
+    is_optional = bool(box.get("iscrowd") or box.get("ignore"))
+    return x, y, width, height, name, track, is_optional, box.get("score"), box.get("probability")

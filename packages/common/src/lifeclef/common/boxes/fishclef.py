@@ -1,0 +1,76 @@
+"""The XML of FishCLEF 2015, and the contours of Fish4Knowledge."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pandas as pd
+from defusedxml import ElementTree
+
+from lifeclef.common.annotations import Annotations
+from lifeclef.common.boxes.box_tables import BOX, boxes_from_cells, frame_numbers
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.tables import Table
+
+ROOT = re.compile(r"\s*(<[?!][^>]*>\s*)*<video\b", re.IGNORECASE)
+_MOST_KEY_FRAMES = 10_000_000  # four days of video
+# `species_id` is left alone: one id stands for up to three species in the official test set.
+_ATTRIBUTES = {
+    "track": ("trackingId",),
+    "x": ("x",),
+    "y": ("y",),
+    "width": ("w",),
+    "height": ("h",),
+    "species": ("fish_species", "species_name"),
+    "optional": ("optional",),
+    "score": ("score",),
+    "probability": ("probability",),
+}
+
+
+def parse_xml(path: Path) -> Annotations:
+    """Read one video's boxes. Its `id` names the whole recording, so the file's name counts."""
+    try:
+        root = ElementTree.fromstring(path.read_bytes().lstrip())
+        frames = list(root.iter("frame"))
+        boxes = [
+            (frame.get("id", ""), *_describe(fish))
+            for frame in frames
+            for fish in frame.iter("object")
+            if fish.get("objectType", "fish").lower() == "fish"  # the rest is scenery
+        ]
+        key_frames = _key_frames(root)
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise LifeclefError(f"{path} cannot be read as FishCLEF XML: {error}.") from error
+    rows = pd.DataFrame(boxes, range(1, len(boxes) + 1), ["frame", *_ATTRIBUTES], dtype="str")
+    rows = rows.drop(
+        columns=[name for name in ("score", "probability") if (rows[name] == "").all()]
+    )
+    if key_frames is None:
+        ids = pd.DataFrame({"frame": [frame.get("id", "") for frame in frames]}, dtype="str")
+        key_frames = frame_numbers(Table(ids.set_axis(ids.index + 1), str(path), "frame")).tolist()
+    return boxes_from_cells(Table(rows, str(path), "object"), key_frames)
+
+
+def _describe(fish: Element) -> list[str]:
+    cells = {
+        column: next((fish.attrib[name].strip() for name in names if name in fish.attrib), "")
+        for column, names in _ATTRIBUTES.items()
+    }
+    if not cells["x"] and (contour := fish.findtext("contour", "").strip()):
+        points = np.array(contour.replace(",", " ").split(), dtype=float).reshape(-1, 2)
+        box = *points.min(axis=0), *(np.ptp(points, axis=0) + 1)  # its points are pixels
+        cells |= dict(zip(BOX, map(str, box), strict=True))
+    return list(cells.values())
+
+
+def _key_frames(root: Element) -> list[int] | None:
+    """Give the frames that Fish4Knowledge says were annotated. Others outline scenery."""
+    spans = [
+        range(int(span.attrib["start"]), int(span.attrib["end"]) + 1)
+        for span in root.iter("keyFrame")
+    ]
+    if sum(map(len, spans)) > _MOST_KEY_FRAMES:
+        raise ValueError(f"it has more than {_MOST_KEY_FRAMES:,} key frames")
+    return [frame for span in spans for frame in span] if spans else None

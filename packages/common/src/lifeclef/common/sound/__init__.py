@@ -1,0 +1,1 @@
+"""Timed sound events: annotations and detections, their files and their scores."""

@@ -1,0 +1,37 @@
+"""Audacity's label files: start, end and label, perhaps with a line of frequencies below."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from lifeclef.common import cells
+from lifeclef.common.annotations import Annotations
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.sound.event_tables import events_from_cells
+from lifeclef.common.tables import Table, tidy_cells
+
+_TIME = r"\d+(?:[.,]\d*)?(?:e-\d+)?"
+FIRST_LINE = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\r|\n|$)")
+
+
+def parse_labels(path: Path) -> Annotations:
+    """Read labels. BirdNET adds a confidence to each."""
+    labels: dict[int, list[str]] = {}
+    for number, line in enumerate(cells.read_text(path).splitlines(), 1):
+        first, second, third, fourth, *_ = *map(str.strip, line.split("\t")), "", "", ""
+        if first == "\\" and labels:
+            labels[next(reversed(labels))][-2:] = second, third
+        elif second:
+            labels[number] = [first, second, third, fourth, "", ""]
+        elif line.strip():
+            raise LifeclefError(
+                f"{path}, line {number}: '{line[:80]}' is not a start, an end and a label, "
+                "with tabs between them."
+            )
+    columns = ["start", "end", "species", "probability", "low", "high"]
+    rows = tidy_cells(pd.DataFrame(labels.values(), list(labels), columns, dtype="str"))
+    rows = rows.set_axis(columns, axis="columns")
+    if not rows["probability"].str.fullmatch(_TIME).any():
+        rows = rows.drop(columns="probability")
+    return events_from_cells(Table(rows, str(path), "line"))
