@@ -5,9 +5,9 @@ from PIL import Image
 from lifeclef import plant
 from lifeclef.app.training_summary import training_text
 from lifeclef.common.evaluation import evaluate
-from lifeclef.common.media import PICTURES
 from lifeclef.common.records import read_records
-from lifeclef.learn.training_set import read_training_set
+from lifeclef.learn.training_set import Sources, read_training_set
+from lifeclef.plant import TASK
 from lifeclef.plant.shape import Shape
 from lifeclef.plant.synthetic import write_species_folders
 from toy_task import TOY, write_blobs, write_vectors
@@ -55,7 +55,7 @@ def test_resized_copies_of_trusted_pictures_are_tied_to_them(tmp_path):
     Image.open(original).resize((200, 200)).save(
         tmp_path / "noisy/Folium ovatum/web.jpg", quality=60
     )
-    sets = read_training_set(Shape(), tmp_path / "trusted", tmp_path / "noisy", PICTURES, None)
+    sets = read_training_set(TASK, Shape(), Sources(tmp_path / "trusted", tmp_path / "noisy"), None)
     tied = sets.noisy.rows[np.isin(sets.noisy.groups, sets.trusted.groups)]
     assert sets.records["query"][tied].tolist() == ["Folium ovatum/web.jpg"]
 

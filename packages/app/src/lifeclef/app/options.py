@@ -1,12 +1,15 @@
 """Options that several commands take, so that each has one name, default and help."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from lifeclef.common.errors import LifeclefError
+from lifeclef.common.errors import LifeclefError, counted
+
+log = logging.getLogger(__name__)
 
 SOME_FILES_SKIPPED = 3  # an exit status
 
@@ -25,6 +28,14 @@ def check_protocol(name: str | None) -> str | None:
     from lifeclef.common.protocols import find_protocol
 
     return as_usage_error(find_protocol, name)
+
+
+def finish(out: Path, skipped: int, listed_in: Path) -> None:
+    """Say what was written, and exit with a status of its own if files were left out."""
+    log.info("Wrote %s.", out)
+    if skipped:
+        log.warning("Skipped %s: see %s.", counted(skipped, "file"), listed_in)
+        raise typer.Exit(SOME_FILES_SKIPPED)
 
 
 def _file(metavar: str, description: str) -> object:

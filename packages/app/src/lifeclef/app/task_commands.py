@@ -1,6 +1,6 @@
 """`train` and `predict`, the same for every task."""
 
-import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lifeclef.app import options
-from lifeclef.common.errors import counted
 
 if TYPE_CHECKING:
     from lifeclef.learn.task import Task
 
-log = logging.getLogger(__name__)
 
 _DATA_HELP = (
     "A folder for each species, a folder with XML sidecars, or a table of path and species."
@@ -29,7 +27,8 @@ class TaskEntry:
     summary: str
     methods: str
     demo_options: str = ""
-    has_backbones: bool = False
+    settings: tuple[str, ...] = ()  # the options of `train` that only some tasks show
+    commands: Callable[[typer.Typer], None] | None = None  # adds its own to train and predict
 
     def load(self) -> "Task":
         task: Task = import_module(f"lifeclef.{self.name}").TASK
@@ -49,7 +48,7 @@ TASKS = {
         "cnn (fine-tuned), ensemble-cnn (both), and two that download nothing: "
         "shape (leaves on a sheet) and fisher.",
         demo_options=" --method shape",
-        has_backbones=True,
+        settings=("backbone",),
     ),
 }
 
@@ -68,12 +67,33 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
             typer.Option(
                 metavar="NAME",
                 help="A pretrained network: its timm or Hugging Face name, or its folder.",
-                hidden=not entry.has_backbones,
+                hidden="backbone" not in entry.settings,
             ),
         ] = None,
         noisy: Annotated[
             list[Path] | None,
             typer.Option(metavar="DATA", help="More data, whose labels may be wrong. Repeatable."),
+        ] = None,
+        unknowns: Annotated[
+            list[Path] | None,
+            typer.Option(metavar="DATA", help="Files of none of the species. Repeatable."),
+        ] = None,
+        frequencies: Annotated[
+            tuple[float, float] | None,
+            typer.Option(
+                metavar="LOW HIGH",
+                help="The range to listen to, in Hz; by default 250 11000.",
+                hidden="frequencies" not in entry.settings,
+            ),
+        ] = None,
+        rate: Annotated[
+            int | None,
+            typer.Option(
+                min=1,
+                metavar="HZ",
+                help="The sample rate that the backbone takes.",
+                hidden="rate" not in entry.settings,
+            ),
         ] = None,
         seed: options.Seed = 0,
         workers: options.Workers = None,
@@ -88,15 +108,16 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         model = task.train(
             data,
             out,
-            method=method,
+            method=task.configure(method, frequencies=frequencies, rate=rate),
             backbone=backbone,
             noisy=noisy or None,
+            unknowns=unknowns or None,
             seed=seed,
             workers=workers,
             overwrite=overwrite,
         )
         print(training_text(model, out))
-        _finish(out, len(model.findings.skipped), out / SKIPPED)
+        options.finish(out, len(model.findings.skipped), out / SKIPPED)
 
     @commands.command(
         epilog=f"Example: lifeclef {entry.name} predict model unlabelled/ --out predictions.csv"
@@ -124,13 +145,8 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         loaded = entry.load().load(model)
         chunks = loaded.predict_chunks(data, top=top, per=per, precision=precision, workers=workers)
         skipped = write_predictions(chunks, out, overwrite=overwrite)
-        _finish(out, len(skipped), skipped_list(out))
+        options.finish(out, len(skipped), skipped_list(out))
 
+    if entry.commands:
+        entry.commands(commands)
     return commands
-
-
-def _finish(out: Path, skipped: int, listed_in: Path) -> None:
-    log.info("Wrote %s.", out)
-    if skipped:
-        log.warning("Skipped %s: see %s.", counted(skipped, "file"), listed_in)
-        raise typer.Exit(options.SOME_FILES_SKIPPED)

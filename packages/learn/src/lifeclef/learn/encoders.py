@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +67,7 @@ class EncoderMethod(Method):
             vectors = np.array(list(track(map_threads(jobs), len(jobs), "Encoding")), np.float32)
         else:
             vectors = _encode(encoder, examples)
-        blanks = _encode(encoder, self.blanks())
+        blanks = _encode(encoder, chain(self.blanks(), examples.unknowns or ()))
         return HeadScorer(
             encoder, fit_head(vectors, examples.labels, examples.groups, seed, blanks)
         )

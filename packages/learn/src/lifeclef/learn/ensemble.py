@@ -104,7 +104,8 @@ class _OwnStore:
 
 
 def _own_part(examples: Examples, member: str) -> Examples:
-    return replace(examples, store=_OwnStore(examples.store, member))
+    unknowns = _own_part(examples.unknowns, member) if examples.unknowns else None
+    return replace(examples, store=_OwnStore(examples.store, member), unknowns=unknowns)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from lifeclef.common.arrays import Floats, Ints, equal_shares
 from lifeclef.common.metrics import reciprocal_ranks, true_ranks
 from lifeclef.common.splits import NEVER_HELD_OUT, assign_folds
 from lifeclef.learn.head import NOTHING_SEEN, Head, Space, kernel
+from lifeclef.learn.method import NO_SPECIES
 from lifeclef.learn.vectors import unit
 
 # Wider grids gained nothing on the bird and leaf training sets.
@@ -22,8 +23,8 @@ WHITENINGS = (0.0, 0.5)
 _LEAST_GAIN = 0.01  # in MRR: following smaller gains made held-out scores worse
 _WIDEST_WHITENED = 2048  # whitening costs the cube of a vector's length
 _MOST_PROTOTYPES = 8000  # and fitting costs the cube of their number
+_MOST_BLANKS = 2000
 _MOST_TO_CHOOSE_ON = 1500
-_BLANK = -1
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,9 @@ def fit_head(
     space = _fit_space(vectors, labels, settings.whitening)
     prototypes, labels = _condense(space.embed(vectors), labels, seed)
     if blanks is not None and len(blanks):
+        blanks = blanks[:: 1 + len(blanks) // _MOST_BLANKS]
         prototypes = np.concatenate([prototypes, space.embed(blanks)])
-        labels = np.concatenate([labels, np.full(len(blanks), _BLANK)])
+        labels = np.concatenate([labels, np.full(len(blanks), NO_SPECIES)])
     similarities = kernel(prototypes @ prototypes.T, settings.sharpness)
     coefficients = _solve(similarities, labels, labels.max() + 1, settings.penalty)
     coefficients *= settings.gain
@@ -153,7 +155,7 @@ def _solve(similarities: Floats, labels: Ints, species: int, penalty: float) -> 
     system[np.diag_indices(len(labels))] += penalty * weights.mean() / weights
     targets = np.zeros((len(labels), species), order="F")
     targets[np.arange(len(labels)), labels] = 1
-    targets[labels == _BLANK] = NOTHING_SEEN
+    targets[labels == NO_SPECIES] = NOTHING_SEEN
     factor = linalg.cho_factor(system, overwrite_a=True, check_finite=False)
     coefficients: Floats = linalg.cho_solve(factor, targets, overwrite_b=True, check_finite=False)
     return coefficients.astype(np.float32, order="C")

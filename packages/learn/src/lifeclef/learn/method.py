@@ -3,13 +3,17 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Protocol, SupportsIndex
+
+import numpy as np
 
 from lifeclef.common.arrays import Array, Bools, Floats, Ints
 
 Features = Mapping[str, Array]
+NO_SPECIES = -1  # as a label
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Examples:
     rows: Ints  # into the store
     labels: Ints  # species; a method gets them numbered from 0 with no gap
     groups: Ints  # observations: whatever a method holds out, it holds these out whole
+    unknowns: "Examples | None" = None  # in the same store: records of none of the species
+    names: Sequence[Sequence[str]] = ()  # by row: a record's species, then those in its background
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -63,17 +69,34 @@ class Examples:
     def __getitem__(self, position: SupportsIndex) -> Features:
         return self.store[self.rows[position]]
 
+    def background_labels(self) -> list[list[int]]:
+        """Give, for each record, the species of these examples that are in its background."""
+        names = [self.names[row] if self.names else [""] for row in self.rows]
+        labels = {main: int(label) for (main, *_), label in zip(names, self.labels, strict=True)}
+        return [[labels[name] for name in others if name in labels] for _, *others in names]
+
     def fingerprint(self) -> str:
         """Give a key that changes with any feature, label or group."""
         key = hashlib.sha256(self.labels.tobytes() + self.groups.tobytes())
-        for features in self:
+        key.update(repr(self.background_labels()).encode())
+        for features in chain(self, self.unknowns or ()):
             for name in sorted(features):
                 key.update(features[name].tobytes())
         return key.hexdigest()
 
     def subset(self, chosen: Bools | Ints) -> "Examples":
-        """Keep some, with their species' numbers as they are."""
-        return Examples(self.store, self.rows[chosen], self.labels[chosen], self.groups[chosen])
+        """Keep some, with their species' numbers and the unknowns as they are."""
+        rows, labels, groups = self.rows[chosen], self.labels[chosen], self.groups[chosen]
+        return replace(self, rows=rows, labels=labels, groups=groups)
+
+    def joined(self, other: "Examples") -> "Examples":
+        """Add examples of the same store and the same numbers for species."""
+        return replace(
+            self,
+            rows=np.concatenate([self.rows, other.rows]),
+            labels=np.concatenate([self.labels, other.labels]),
+            groups=np.concatenate([self.groups, other.groups]),
+        )
 
 
 @dataclass(frozen=True)

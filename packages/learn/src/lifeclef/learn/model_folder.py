@@ -13,7 +13,7 @@ from lifeclef.learn.method import Credit
 from lifeclef.learn.validation import Validation
 
 FORMAT_VERSION = 1
-_WEIGHTS = (".safetensors", ".onnx")
+_WEIGHTS = (".safetensors", ".onnx", ".tflite")
 CARD = "model.json"
 SKIPPED, SUSPECTS, REJECTED = "skipped.csv", "suspects.csv", "rejected.csv"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lifeclef.common.arrays import Bools, Floats, Ints
-from lifeclef.learn.method import Examples, Extractor, Method, Scorer
+from lifeclef.learn.method import NO_SPECIES, Examples, Extractor, Method, Scorer
 from lifeclef.learn.validation import score_rows
 
 # In units of the usual best score: how far below the best a label may score, and how low at all.
@@ -14,7 +14,6 @@ from lifeclef.learn.validation import score_rows
 _MOST_BEHIND, _LEAST_SCORE = 0.3, 0.25
 _OF_TAUGHT = 0.6  # the usual best score is at least this share of a training record's
 _PARTS = 3
-NO_SPECIES = -1
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class WithNoisy(Method):
         noisy = self.noisy.subset(usable)
         noisy = replace(noisy, labels=species.searchsorted(noisy.labels))
         if len(noisy):
-            examples = _joined(examples, noisy.subset(judge(self.method, examples, noisy, seed)[0]))
+            examples = examples.joined(noisy.subset(judge(self.method, examples, noisy, seed)[0]))
         return self.method.fit(examples, seed)
 
 
@@ -66,7 +65,7 @@ def judge(method: Method, trusted: Examples, noisy: Examples, seed: int) -> tupl
     parts = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % _PARTS
     for part in np.unique(parts):
         rows, others = np.flatnonzero(parts == part), noisy.subset(parts != part)
-        wider = alone if method.uses_all_cores else method.fit(_joined(trusted, others), seed)
+        wider = alone if method.uses_all_cores else method.fit(trusted.joined(others), seed)
         batches = zip(score_rows(alone, noisy, rows), score_rows(wider, noisy, rows), strict=True)
         for (place, first), (_, second) in batches:
             scores, batch = _above_mean((first + second) / 2), rows[place]
@@ -85,12 +84,3 @@ def _above_mean(scores: Floats) -> Floats:
     """With few species, a stranger scores well for all of them."""
     centred: Floats = scores - scores.mean(axis=1, keepdims=True)
     return centred
-
-
-def _joined(first: Examples, second: Examples) -> Examples:
-    return Examples(
-        first.store,
-        np.concatenate([first.rows, second.rows]),
-        np.concatenate([first.labels, second.labels]),
-        np.concatenate([first.groups, second.groups]),
-    )

@@ -11,7 +11,7 @@ from lifeclef.learn.cache import file_state
 
 
 class OnnxNetwork:
-    """Maps one input to one vector. It can be sent to workers, which each open it once."""
+    """A network with one input. It can be sent to workers, which each open it once."""
 
     def __init__(self, path: Path, state: str = "") -> None:
         self.path = path.absolute()
@@ -33,9 +33,22 @@ class OnnxNetwork:
         options.log_severity_level = 3
         return onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
 
+    @property
+    def input_shape(self) -> list[object]:
+        """A free axis has a name or None in place of its size."""
+        return list(self._session.get_inputs()[0].shape)
+
+    @property
+    def output_names(self) -> list[str]:
+        return [output.name for output in self._session.get_outputs()]
+
+    def run(self, inputs: Array) -> list[Array]:
+        """Give all the outputs, as the network shapes them."""
+        return list(self._session.run(None, {self._session.get_inputs()[0].name: inputs}))
+
     def __call__(self, one_input: Array) -> Floats:
-        """There are no batches: int8 ranges would then depend on a record's neighbours."""
-        vector: Floats = self._session.run(None, {"input": one_input})[0][0]
+        """Give one record's vector. In a batch, int8 ranges would depend on its neighbours."""
+        vector: Floats = self.run(one_input)[0][0]
         return vector
 
     def save(self, path: Path) -> None:

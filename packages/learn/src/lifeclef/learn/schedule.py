@@ -8,7 +8,7 @@ class Schedule:
     epochs: float
     least_steps: int
     batch: int
-    rate: float  # for each tensor, as a share of its own size
+    rate: float  # the peak; in fine-tuning, as a share of each tensor's own size
     checks: int = 10  # each measures the held-out score and writes a checkpoint
     patience: int = 3  # checks in a row that are clearly worse than the best, to stop
 

@@ -14,6 +14,8 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.method import Method
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from lifeclef.common.tables import Data, PathLike
     from lifeclef.learn.model import Model
 
@@ -32,6 +34,7 @@ class Task:
         method: str | Method | None = None,
         backbone: PathLike | None = None,
         noisy: Data | None = None,
+        unknowns: Data | None = None,
         seed: int = 0,
         overwrite: bool = False,
         workers: int | None = None,
@@ -40,22 +43,38 @@ class Task:
 
         `data` is a folder, a table, a data frame, or a list of them. `method` is a name, or one of
         the task's methods with other settings. `backbone` replaces its pretrained network.
-        `noisy` is more data, whose labels may be wrong. The model is saved if `out` is given.
+        `noisy` is more data, whose labels may be wrong, and `unknowns` holds none of the species.
+        The model is saved if `out` is given.
         """
         from lifeclef.learn.training import train_model
+        from lifeclef.learn.training_set import Sources
 
+        method = self.configure(method, backbone=None if backbone is None else str(backbone))
+        sources = Sources(data, noisy, unknowns)
+        return train_model(
+            self, method, sources, out, seed=seed, overwrite=overwrite, workers=workers
+        )
+
+    def configure(self, method: str | Method | None = None, **settings: object) -> Method:
+        """Give a method, or the default, with those settings changed that are not None."""
         if method is None or isinstance(method, str):
             method = self.find_method(method or next(iter(self.methods)))
-        if backbone is not None:
-            changed = _with_backbone(method, str(backbone))
+        for name, value in settings.items():
+            changed = method if value is None else _with_setting(method, name, value)
             if changed is None:
-                raise LifeclefError(
-                    f"The method {self.name_of(method)} has no backbone to replace."
-                )
+                raise LifeclefError(f"The method {self.name_of(method)} has no {name} to set.")
             method = changed
-        return train_model(
-            self, method, data, out, noisy=noisy, seed=seed, overwrite=overwrite, workers=workers
-        )
+        return method
+
+    def read_labelled(self, data: Data) -> pd.DataFrame:
+        """Read records to train on. A task whose files hold many records cuts them out here.
+
+        It names the file that each came from in `cut_from`, which keeps them in one fold, and
+        marks those of no species in `is_unknown`.
+        """
+        from lifeclef.common.records import read_records
+
+        return read_records(data, self.suffixes, labelled=True)
 
     def load(self, folder: PathLike) -> Model:
         """Open a model folder. That runs none of its contents as code."""
@@ -77,10 +96,10 @@ class Task:
         return next((name for name in kin if self.methods[name] == method), kin[0])
 
 
-def _with_backbone(method: Any, backbone: str) -> Any:
-    """Set a method's backbone, or that of an ensemble's first member; None if there is none."""
+def _with_setting(method: Any, setting: str, value: object) -> Any:
+    """Change a method's setting, or that of an ensemble's first member; None if there is none."""
+    if setting in vars(method):
+        return replace(method, **{setting: value})
     name, first = next(iter(vars(method).items()), ("", None))
-    if isinstance(first, Method):
-        member = _with_backbone(first, backbone)
-        return member and replace(method, **{name: member})
-    return replace(method, backbone=backbone) if hasattr(method, "backbone") else None
+    member = _with_setting(first, setting, value) if isinstance(first, Method) else None
+    return member and replace(method, **{name: member})

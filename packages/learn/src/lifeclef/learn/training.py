@@ -12,7 +12,7 @@ from lifeclef.common.figures import Difference, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks
 from lifeclef.common.outputs import refuse_existing, require_folder
 from lifeclef.common.runs import class_ids
-from lifeclef.common.tables import Data, PathLike
+from lifeclef.common.tables import PathLike
 from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration, fit_calibration
 from lifeclef.learn.method import Examples, Method, Scorer
 from lifeclef.learn.model import Findings, Model
@@ -20,7 +20,7 @@ from lifeclef.learn.model_folder import FORMAT_VERSION, Card
 from lifeclef.learn.noisy import WithNoisy, judge
 from lifeclef.learn.suspects import NONE_OF_THESE, list_suspects
 from lifeclef.learn.task import Task
-from lifeclef.learn.training_set import TrainingSet, read_training_set
+from lifeclef.learn.training_set import Sources, TrainingSet, read_training_set
 from lifeclef.learn.validation import HeldOut, NoisyGain, fit_and_validate, score_rows, summarise
 from lifeclef.learn.views import learn_view_weights
 
@@ -37,10 +37,9 @@ class _Fit:
 def train_model(
     task: Task,
     method: Method,
-    data: Data,
+    sources: Sources,
     out: PathLike | None,
     *,
-    noisy: Data | None,
     seed: int,
     overwrite: bool,
     workers: int | None,
@@ -51,7 +50,7 @@ def train_model(
         require_folder(Path(out))
         refuse_existing(Path(out), overwrite)
     name = task.name_of(method)
-    training = read_training_set(method, data, noisy, task.suffixes, workers)
+    training = read_training_set(task, method, sources, workers)
     examples, records = training.trusted, training.records.iloc[training.trusted.rows]
     fit = _fit(method, examples, seed, workers)
     findings = Findings(training.skipped, _suspects(fit, training))

@@ -71,6 +71,7 @@ class HeldOut:
     ranks: Ints  # of each record's species; 0 if the record was not scored
     sample: Ints  # the records whose scores were kept, in order
     scores: Floats  # (sample, species)
+    unknown_scores: Floats  # (held-out unknowns, species)
     models: list[tuple[Scorer, Ints]]  # if asked for: each fold's, and the species that it knows
 
     def scores_of(self, records: Sequence[int]) -> Floats:
@@ -96,8 +97,13 @@ def fit_and_validate(
     sample.sort()
     kept_scores = np.empty((len(sample), species), np.float32)
 
+    unknowns = examples.unknowns or examples.subset(np.zeros(len(examples), bool))
+    unknown_folds = _folds_of_unknowns(unknowns.groups, examples.groups, folds)
+    unknown_scores = np.full((len(unknowns), species), -np.inf, np.float32)
+
     def validate(fold: int) -> tuple[Scorer, Ints] | None:
         training = examples.subset(folds != fold)
+        training = replace(training, unknowns=unknowns.subset(unknown_folds != fold))
         seen, renumbered = np.unique(training.labels, return_inverse=True)
         scorer = method.fit(replace(training, labels=renumbered), seed)
         held = np.flatnonzero((folds == fold) & np.isin(labels, seen))
@@ -107,6 +113,9 @@ def fit_and_validate(
             ranks[rows] = true_ranks(scores, labels[rows])
             is_kept = np.isin(rows, sample)
             kept_scores[sample.searchsorted(rows[is_kept])] = scores[is_kept]
+        held = np.flatnonzero(unknown_folds == fold)
+        for part, known_scores in score_rows(scorer, unknowns, held):
+            unknown_scores[np.ix_(held[part], seen)] = known_scores
         return (scorer, seen) if keep_folds else None
 
     jobs: list[Callable[[], Any]] = [partial(validate, fold) for fold in used]
@@ -120,9 +129,18 @@ def fit_and_validate(
         ranks,
         sample[is_scored],
         kept_scores[is_scored],
+        unknown_scores[np.isin(unknown_folds, used)],
         [model for model in models if model],
     )
     return scorer, held_out
+
+
+def _folds_of_unknowns(own_groups: Ints, groups: Ints, folds: Ints) -> Ints:
+    """An unknown that shares an observation with labelled records is held out with them."""
+    fold_of = dict(zip(groups.tolist(), folds.tolist(), strict=True))
+    for turn, group in enumerate(np.setdiff1d(own_groups, groups).tolist()):
+        fold_of[group] = turn % FOLDS
+    return np.array([fold_of[group] for group in own_groups.tolist()], dtype=np.int64)
 
 
 def score_rows(scorer: Scorer, examples: Examples, rows: Ints) -> Iterator[tuple[slice, Floats]]:
