@@ -1,6 +1,7 @@
 """From scores to probabilities, "none of these", and answers that can be accepted."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,11 @@ class Calibration:
     scale: float
     none_score: float
     thresholds: Floats  # the probability that an answer needs for a precision of 1%, 2%... 100%
+
+    @classmethod
+    def of_logits(cls, none_score: float = 0.0) -> Self:
+        """Take scores as the logits that they are. Nothing was tested, so nothing is accepted."""
+        return cls(1.0, none_score, np.full(len(_PRECISIONS), _NEVER))
 
     def probabilities(self, scores: Floats) -> Floats:
         """Give (records, species + 1) probabilities; the last column is "none of these"."""

@@ -14,6 +14,7 @@ from lifeclef.common.arrays import Array, Bools, Floats, Ints
 
 Features = Mapping[str, Array]
 NO_SPECIES = -1  # as a label
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,11 @@ class Method(ABC):
     def is_slow(self) -> bool:
         """A slow method is scored on one hold-out, not on five folds."""
         return False
+
+    @property
+    def folds(self) -> int:
+        """How many of the five folds it can afford to be scored on."""
+        return 1 if self.is_slow else FOLDS
 
     @property
     def uses_all_cores(self) -> bool:

@@ -1,9 +1,10 @@
 """A trained identifier."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import pandas as pd
@@ -23,15 +24,19 @@ from lifeclef.common.runs import DEFAULT_TOP
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.learn import model_folder
 from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration
-from lifeclef.learn.method import Extractor, Scorer
+from lifeclef.learn.method import Extractor, Scored, Scorer
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.prediction import Answering, Chunk, predict_chunks
+from lifeclef.learn.prior import MatchedPrior, Places, Prior, reweight
 from lifeclef.learn.scoring import FileScorer
 from lifeclef.learn.skipped import Skipped, write_skipped
 from lifeclef.learn.task import Task
-from lifeclef.learn.validation import Validation
+from lifeclef.learn.validation import HeldOut, Validation
 from lifeclef.learn.views import weigh_views
 from lifeclef.learn.weights import load_weights, save_weights
+
+if TYPE_CHECKING:
+    from lifeclef.learn.training_set import TrainingSet
 
 _CALIBRATION = "calibration.safetensors"
 
@@ -43,6 +48,8 @@ class Findings:
     skipped: Sequence[Skipped] = ()
     suspects: pd.DataFrame = field(default_factory=pd.DataFrame)  # likely label errors
     rejected: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the noisy data
+    training: "TrainingSet | None" = None  # these two are not saved: a task fits more parts on them
+    held_out: HeldOut | None = None
 
     def write(self, folder: Path) -> None:
         write_skipped(self.skipped, folder / model_folder.SKIPPED)
@@ -112,15 +119,38 @@ class Model:
             FileScorer(self.extractor, self.scorer), records, answering, per, workers
         )
 
+    def answer(
+        self,
+        queries: Mapping[str, Scored],
+        places: Places | None = None,
+        *,
+        top: int = DEFAULT_TOP,
+        precision: float = DEFAULT_PRECISION,
+        unknown_share: float | Literal["auto"] | None = None,
+        prior: Prior | None = None,
+    ) -> pd.DataFrame:
+        """Answer queries that are no files, such as tracks, from their records' scores."""
+        answering = Answering(self.species, self.card.class_ids, self.calibration, top, precision)
+        pooled = [self.calibration.probabilities(q.scores).mean(axis=0) for q in queries.values()]
+        if prior and places and pooled:
+            factors = MatchedPrior.of(prior, self.species).factors(places)
+            for row, own in zip(pooled, factors, strict=True):
+                row[:-1] = reweight(row[:-1], own)
+        return answering.rows(dict(zip(queries, pooled, strict=True)))
+
+    def save_parts(self, folder: Path) -> None:
+        """Write the weights. A subclass adds its own."""
+        self.extractor.save(folder)
+        self.scorer.save(folder)
+        save_weights(self.calibration, folder / _CALIBRATION)
+
     def save(self, out: PathLike, *, overwrite: bool = False) -> None:
         """Write the model folder. Overwriting replaces a model's files, and leaves all others."""
         folder = Path(out)
         refuse_existing(folder, overwrite)
         outdated = model_folder.own_files(folder)
         with staged_folder(folder, overwrite) as scratch:
-            self.extractor.save(scratch)
-            self.scorer.save(scratch)
-            save_weights(self.calibration, scratch / _CALIBRATION)
+            self.save_parts(scratch)
             card = replace(self.card, parts=model_folder.checksums(scratch))
             model_folder.write_card(card, scratch)
             self.findings.write(scratch)

@@ -32,6 +32,10 @@ class WithNoisy(Method):
         return self.method.is_slow
 
     @property
+    def folds(self) -> int:
+        return self.method.folds
+
+    @property
     def uses_all_cores(self) -> bool:
         return self.method.uses_all_cores
 

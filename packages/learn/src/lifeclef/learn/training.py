@@ -76,6 +76,7 @@ def train_model(
         validation=replace(validation, noisy=gain),
         parts={},
     )
+    findings = replace(findings, training=training, held_out=fit.held_out)
     model = Model(task, card, training.extractor, fit.scorer, fit.calibration, findings)
     if out is not None:
         model.save(out, overwrite=overwrite)

@@ -11,11 +11,10 @@ from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.figures import Estimate, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks, top_k_hits, true_ranks
 from lifeclef.common.splits import NEVER_HELD_OUT, assign_folds
-from lifeclef.learn.method import Examples, Method, Scorer
+from lifeclef.learn.method import FOLDS, Examples, Method, Scorer
 from lifeclef.learn.progress import track
 from lifeclef.learn.workers import map_threads
 
-FOLDS = 5
 _RECORDS_AT_ONCE = 128
 # Larger fits take much memory, and their matrices keep the cores busy by themselves.
 _MOST_SIDE_BY_SIDE = 3000
@@ -91,7 +90,7 @@ def fit_and_validate(
     labels, species = examples.labels, examples.labels.max() + 1
     folds = assign_folds(labels, examples.groups, FOLDS, seed)
     used = [fold for fold in np.unique(folds) if fold != NEVER_HELD_OUT and (folds != fold).any()]
-    used = used[:1] if method.is_slow else used
+    used = used[: method.folds]
     ranks = np.zeros(len(examples), dtype=np.int64)
     sample = np.random.default_rng(seed).permutation(len(labels))[: _MOST_SCORES_KEPT // species]
     sample.sort()
