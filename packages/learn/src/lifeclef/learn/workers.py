@@ -49,7 +49,7 @@ class Failure:
 def map_files(
     work: Callable[[Path], Result], paths: Sequence[str], workers: int | None = None
 ) -> Iterator[Result | Failure]:
-    """Yield `work(path)`, an array or named arrays, or else a Failure, for each path in order."""
+    """Yield `work(path)` for each path in order, or a Failure, as for arrays that hold NaN."""
     if workers is not None and workers < 1:
         raise LifeclefError("workers must be at least 1.")
     done = 0
@@ -134,11 +134,11 @@ def _start(work: Callable[[Path], Any]) -> None:
 
 def _attempt(path: str) -> Any:
     try:
-        if Path(path).stat().st_size == 0:
+        if Path(path).stat().st_size == 0 and not Path(path).is_dir():
             return Failure("the file is empty")
         result = _work(Path(path))
         arrays = result.values() if isinstance(result, Mapping) else [result]
-        is_finite = all(np.isfinite(array).all() for array in arrays)
+        is_finite = all(np.isfinite(a).all() for a in arrays if isinstance(a, np.ndarray))
         return result if is_finite else Failure("its values are out of range")
     except LifeclefError as error:
         return Failure(str(error))
