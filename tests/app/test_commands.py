@@ -14,6 +14,7 @@ import typer
 
 from lifeclef.app.cli import app
 from lifeclef.app.task_commands import TASKS
+from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
 from lifeclef.common.protocols import PROTOCOLS
 
 LIFECLEF = [sys.executable, "-m", "lifeclef.app"]
@@ -178,4 +179,7 @@ def test_ids_survive_from_sidecars_to_an_official_run(cli, songs, write, tmp_pat
 
 
 def test_protocols_are_listed(cli):
-    assert [line.split()[0] for line in cli("protocols").out.splitlines()[1:]] == list(PROTOCOLS)
+    assert [line.split()[0] for line in cli("protocols").out.splitlines()[1:]] == [
+        *PROTOCOLS,
+        *DETECTION_PROTOCOLS,
+    ]

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from lifeclef.common.errors import counted, list_some
-from lifeclef.common.evaluation import Evaluation, Scores
+from lifeclef.common.evaluation import Evaluation
 from lifeclef.common.leaks import Audit
 
 _LEAKS_SHOWN = 10
+_ONLY_IN_JSON = ("per_species", "roc")  # too long for a screen
 
 
 def as_json(value: Any) -> str:
@@ -30,17 +31,35 @@ def evaluation_text(evaluation: Evaluation, by: str | None) -> str:
         (name, figure, "<- score" * (name == evaluation.main))
         for name, figure in evaluation.figures.items()
     ]
-    lines = [f"{_sizes(evaluation)}, with 95% intervals:", columns(figures, "  ")]
-    if evaluation.by:
+    has_intervals = any(not math.isnan(figure.low) for figure in evaluation.figures.values())
+    lines = [_sizes(evaluation) + ", with 95% intervals" * has_intervals + ":"]
+    lines.append(columns(figures, "  "))
+    for name, table in evaluation.tables.items():
+        if name not in _ONLY_IN_JSON and len(table):
+            rows = table.map("{:.3f}".format).T.reset_index().to_numpy().tolist()
+            lines += ["", columns(rows, "  ")]
+    if evaluation.by and evaluation.kind == "rankings":
         levels = [(level, s.queries, s.figures[s.main]) for level, s in evaluation.by.items()]
         lines += ["", columns([(by, "queries", evaluation.main), *levels])]
+    elif evaluation.by:
+        parts = [(level, *scores.figures.values()) for level, scores in evaluation.by.items()]
+        lines += ["", columns([(by, *next(iter(evaluation.by.values())).figures), *parts])]
     return "\n".join(lines)
 
 
-def _sizes(scores: Scores) -> str:
-    unanswered = f" ({scores.missing:,} unanswered)" if scores.missing else ""
-    queries = counted(scores.queries, "query", "queries")
-    return f"{queries}{unanswered} of {counted(scores.observations, 'observation')}"
+def _sizes(evaluation: Evaluation) -> str:
+    count, facts = evaluation.queries, evaluation.facts
+    unanswered = f" ({evaluation.missing:,} unanswered)" if evaluation.missing else ""
+    if evaluation.kind == "rankings":
+        observations = counted(evaluation.observations, "observation")
+        return f"{counted(count, 'query', 'queries')}{unanswered} of {observations}"
+    if evaluation.kind == "masks":
+        return f"The pixels of {counted(count, 'frame')}{unanswered} of one video"
+    where = counted(count, "recording" if evaluation.kind == "events" else "video")
+    if "frames" in facts:
+        where = f"{counted(int(facts['frames']), 'annotated frame')} of {where}"
+    sides = (counted(int(facts[f"{noun}s"]), noun) for noun in ("detection", "annotation"))
+    return f"{' against '.join(sides)} in {where}{unanswered}"
 
 
 def leaderboard_text(board: pd.DataFrame, by: str | None) -> str:

@@ -11,18 +11,34 @@ from lifeclef.common.errors import counted
 
 log = logging.getLogger(__name__)
 
-_RUN_HELP = "Predictions, or an official run file of --protocol."
-_TRUTH_HELP = "Labelled data, or a table of query and species."
+_RUN_HELP = "Predictions, detections, or an official run file of --protocol."
+_TRUTH_HELP = "Labelled data, annotations, or a table of query and species."
+
+
+def _check_protocol(name: str | None) -> str | None:
+    from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
+
+    return name if (name or "").lower() in DETECTION_PROTOCOLS else options.check_protocol(name)
+
+
+_AnyProtocol = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", callback=_check_protocol, help="One of: lifeclef protocols."),
+]
 
 
 def evaluate(
     predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help=_RUN_HELP)],
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help=_TRUTH_HELP)],
-    protocol: options.Protocol = None,
+    protocol: _AnyProtocol = None,
     by: options.By = None,
     names: options.Names = None,
     classes: options.Classes = None,
     invasive: options.Invasive = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, metavar="P", help="Count only detections that score this much."),
+    ] = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
@@ -38,6 +54,7 @@ def evaluate(
         names=names,
         classes=classes,
         invasive=invasive,
+        threshold=threshold,
         seed=seed,
     )
     print(display.as_json(result.to_dict()) if as_json else display.evaluation_text(result, by))
@@ -46,7 +63,7 @@ def evaluate(
 def compare(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN...", help=_RUN_HELP)],
     truth: Annotated[Path, typer.Option("--truth", metavar="TRUTH", help=_TRUTH_HELP)],
-    protocol: options.Protocol = None,
+    protocol: _AnyProtocol = None,
     figure: Annotated[
         str | None, typer.Option(metavar="NAME", help="Rank by this, not by the main figure.")
     ] = None,
@@ -60,6 +77,7 @@ def compare(
     """Rank runs, with paired tests."""
     from lifeclef.app import display
     from lifeclef.common import comparison
+    from lifeclef.common.results import plain_rows
 
     board = comparison.compare(
         runs,
@@ -72,8 +90,11 @@ def compare(
         invasive=invasive,
         seed=seed,
     )
-    rows = board.astype(object).where(board.notna(), None).to_dict("records")
-    print(display.as_json({"runs": rows}) if as_json else display.leaderboard_text(board, by))
+    print(
+        display.as_json({"runs": plain_rows(board)})
+        if as_json
+        else display.leaderboard_text(board, by)
+    )
 
 
 def fuse(
@@ -105,34 +126,65 @@ def fuse(
     log.info("Wrote %s.", out)
 
 
+def _check_format(name: str) -> str:
+    from lifeclef.common.detection_formats import FORMATS
+    from lifeclef.common.protocols import PROTOCOLS
+
+    choices = [*FORMATS, *(name for name, rules in PROTOCOLS.items() if rules.run_format)]
+    if name.lower() not in choices:
+        raise typer.BadParameter(f"There is no format '{name}'. Choose from {', '.join(choices)}.")
+    return name.lower()
+
+
 def export(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="Predictions.")],
-    protocol: Annotated[
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="Predictions or detections.")],
+    layout: Annotated[
         str,
         typer.Option(
             "--format",
-            metavar="PROTOCOL",
-            callback=options.check_protocol,
-            help="One of: lifeclef protocols.",
+            metavar="NAME",
+            callback=_check_format,
+            help="raven, audacity, kaggle, viame, coco, or one of: lifeclef protocols.",
         ),
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default, standard output.")
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="A file, or a folder for a file per recording. By default, standard output.",
+        ),
     ] = None,
     data: options.IdData = None,
+    names: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Write detected species under their other names here."),
+    ] = None,
+    classes: Annotated[
+        Path | None,
+        typer.Option(metavar="LIST", help="Write only these detected species: Kaggle's columns."),
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write predictions as an edition's run file."""
-    from lifeclef.common import official
+    """Write a run as an edition's file, or detections for Raven, Audacity, VIAME or COCO."""
+    from lifeclef.common import detection_formats, official
     from lifeclef.common.outputs import refuse_input
 
     if out is not None:
-        refuse_input(out, run, *data or ())
-    text = official.export(run, protocol, out, data=data, overwrite=overwrite)
-    if out is None:
-        print(text, end="")
+        refuse_input(out, run, *data or (), *filter(None, (names, classes)))
+    if layout in detection_formats.FORMATS:
+        if data:
+            raise typer.BadParameter("--data is for predictions. For detections, use --names.")
+        texts = detection_formats.export_detections(
+            run, layout, out, names=names, classes=classes, overwrite=overwrite
+        )
+    elif names or classes:
+        raise typer.BadParameter("--names and --classes are for detections. Use --data.")
     else:
-        log.info("Wrote %s.", out)
+        texts = {layout: official.export(run, layout, out, data=data, overwrite=overwrite)}
+    if out is None:
+        print(detection_formats.only_text(texts), end="")
+    else:
+        log.info("Wrote %s.", f"{counted(len(texts), 'file')} in {out}" if out.is_dir() else out)
 
 
 def validate(
@@ -159,10 +211,12 @@ def validate(
 def protocols() -> None:
     """List the named rules for scoring a run."""
     from lifeclef.app.display import columns
+    from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
     from lifeclef.common.protocols import PROTOCOLS
 
     rows = [
         (name, protocol.summary, protocol.run_format.layout if protocol.run_format else "")
         for name, protocol in PROTOCOLS.items()
     ]
+    rows += [(name, rules.summary, rules.layout) for name, rules in DETECTION_PROTOCOLS.items()]
     print(columns([("protocol", "score", "run file"), *rows]))

@@ -7,9 +7,9 @@ or a folder of frames.
 import logging
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +24,7 @@ from lifeclef.common.tables import PathLike, Source, describe, read_table
 log = logging.getLogger(__name__)
 
 UNNAMED = ""  # the recording of a file that leaves it to its own name to say which
+_MEASURES = ("duration", "width", "height", "frames", "fps", "first", "last", "step")
 # What Raven, BirdNET and others put between the recording's name and the extension.
 _TOOL_MARK = re.compile(
     r"\.(table\.\d+\b.*|birdnet\..*|selections|audacity|labels|raven|coco|viame)$", re.IGNORECASE
@@ -37,6 +38,7 @@ class Annotations:
     rows: pd.DataFrame
     files: pd.DataFrame  # every annotated recording, even an empty one; `path` is "" if not found
     listed: pd.DataFrame  # the spans or frames that were looked at: the rest is unknown, not empty
+    lists_empty_files: bool = False  # a table of all analysed files came with them
 
     @property
     def key(self) -> str:
@@ -59,7 +61,16 @@ class Annotations:
             new = table[self.key].map(names).astype("str")
             return table.assign(**{self.key: new})[new.notna()]
 
-        return Annotations(rename(self.rows), rename(self.files), rename(self.listed))
+        return replace(
+            self, rows=rename(self.rows), files=rename(self.files), listed=rename(self.listed)
+        )
+
+    def share_out(self, lines: Sequence[str]) -> dict[str, str]:
+        """Join lines, one for each row, into a text for each recording."""
+        texts: dict[str, list[str]] = {name: [] for name in self.names}
+        for name, line in zip(self.rows[self.key].tolist(), lines, strict=True):
+            texts[name].append(line + "\n")
+        return {name: "".join(its) for name, its in texts.items()}
 
 
 Parser = Callable[[Source], Annotations]
@@ -109,7 +120,7 @@ def read_annotations(source: Source, kind: Kind) -> Annotations:
         path=found.rows[key].map(files.set_index(key)["path"]).astype("str"),
     )
     listed = found.listed.drop_duplicates(ignore_index=True)
-    return Annotations(rows.reset_index(drop=True), files, listed)
+    return replace(found, rows=rows.reset_index(drop=True), files=files, listed=listed)
 
 
 def _read_one(source: Source, kind: Kind) -> Annotations:
@@ -121,7 +132,8 @@ def _read_one(source: Source, kind: Kind) -> Annotations:
             raise LifeclefError(f"{describe(source)} has no column '{found.key}'.")
         return _with_paths(found, {name: _on_disk(name, Path.cwd()) for name in found.names})
     path = Path(source).absolute()
-    found = _with_analysed_files(found, files_table(path))
+    if files_table(path).is_file() and UNNAMED not in found.names:
+        found = with_analysed_files(found, files_table(path))
     paths = {name: _on_disk(name, path.parent) for name in found.names}
     if not all(paths.values()):  # Kaggle keeps its recordings one folder down
         near = (*path.parent.glob("*"), *path.parent.glob("*/*"))
@@ -146,16 +158,19 @@ def _find_nearby(file: str, names: list[str], recordings: list[str]) -> Iterator
             yield lost[name], recording
 
 
-def _with_analysed_files(found: Annotations, table: Path) -> Annotations:
-    if not table.is_file() or UNNAMED in found.names:
-        return found
+def with_analysed_files(found: Annotations, table: Source) -> Annotations:
+    """Add the recordings in which nothing was detected, and the measures of all, in their order."""
     analysed = read_table(table, {found.key: ()}, [(found.key,)])
-    numbers = analysed.rows.columns.intersection(["duration", "width", "height", "frames", "fps"])
+    numbers = analysed.rows.columns.intersection(list(_MEASURES))
     files = analysed.rows[[found.key]].assign(
         **{name: analysed.numbers(name, optional=True) for name in numbers}
     )
-    files = pd.concat([files, found.files]).drop_duplicates(found.key)
-    return Annotations(found.rows, files, found.listed)
+    both = pd.concat([files, found.files]).groupby(found.key, sort=False)
+    files = both.first().reset_index().fillna({"path": ""})
+    listed = found.listed
+    if "end" in listed:  # all of a sound file is analysed
+        listed = files[[found.key]].assign(start=0.0, end=float("inf"))
+    return Annotations(found.rows, files, listed, lists_empty_files=True)
 
 
 def _read_folder(folder: Path, kind: Kind) -> Annotations:
@@ -189,13 +204,15 @@ def _read_folder(folder: Path, kind: Kind) -> Annotations:
 
 def _annotation_files(folder: Path, names: list[str], kind: Kind) -> Iterator[tuple[str, Parser]]:
     """Give the files that hold annotations. Our own detections are never taken for truth."""
-    present, shelf = set(names), _Shelf(kind.recordings_among(names))
+    present, stems = set(names), set(map(_stem, kind.recordings_among(names)))
     for name in names:
         stem, suffix = media.split_suffix(name)
         if suffix not in kind.suffixes or f"{stem}.files.csv" in present:
             continue
-        is_stray_and_empty = not shelf.beside(name) and not (folder / name).stat().st_size
-        if not is_stray_and_empty and (parse := _parser_of_file(folder / name, kind)):
+        is_stray = bool(stems) and _stem(_named_after(name)) not in stems
+        if is_stray and not (folder / name).stat().st_size:
+            continue  # only its name could make it the labels of a silent recording
+        if parse := _parser_of_file(folder / name, kind):
             yield name, parse
 
 
@@ -213,7 +230,7 @@ class _Shelf:
         self._by_path = {plain_path(name): name for name in recordings}
         self._by_stem: dict[str, list[str]] = {}
         for path, name in self._by_path.items():
-            self._by_stem.setdefault(posixpath.basename(without_suffix(path)), []).append(name)
+            self._by_stem.setdefault(_stem(path), []).append(name)
 
     def __contains__(self, name: str) -> bool:
         return plain_path(name) in self._by_path
@@ -225,11 +242,15 @@ class _Shelf:
             return self._by_path[path]
         if name and "/" in plain_path(name) and len(among) > 1:
             return ""  # its folder may be all that tells it from another
-        stem, place = posixpath.basename(without_suffix(path)), posixpath.dirname(file)
+        stem, place = _stem(path), posixpath.dirname(file)
         namesakes = [n for n in self._by_stem.get(stem, []) if posixpath.dirname(n) == place]
         if namesakes:
             return namesakes[0]
         return self.beside(file) if name and len(among) == 1 else ""
+
+
+def _stem(name: str) -> str:
+    return posixpath.basename(without_suffix(plain_path(name)))
 
 
 def _named_after(file: str) -> str:
@@ -252,7 +273,7 @@ def _on_disk(name: str, folder: Path) -> str:
 
 def _with_paths(found: Annotations, paths: dict[str, str]) -> Annotations:
     files = found.files.assign(path=found.files[found.key].map(paths).astype("str"))
-    return Annotations(found.rows, files, found.listed)
+    return replace(found, files=files)
 
 
 def _joined(parts: list[Annotations]) -> Annotations:

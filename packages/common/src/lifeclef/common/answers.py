@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Bools, Floats, Ints, count_within, divide
+from lifeclef.common.figures import Figure, MeanOverSpecies
 from lifeclef.common.rankings import Rankings
 from lifeclef.common.runs import rank_rows
 
@@ -30,6 +31,9 @@ class Answers:
     guess: Ints
     rank: Ints  # the worst place of a tie
     probability: Floats
+    unknown: Floats | None = None
+    accepted: Bools | None = None
+    has_probabilities: bool = True  # not ranks alone, nor scores on another scale
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -48,12 +52,27 @@ class Answers:
             guess=self.guess[rows],
             rank=self.rank[rows],
             probability=self.probability[rows],
+            unknown=None if self.unknown is None else self.unknown[rows],
+            accepted=None if self.accepted is None else self.accepted[rows],
         )
 
     @cached_property
     def listed(self) -> Ints:
         """How many species the run lists for each query."""
         return np.bincount(self.query, minlength=len(self))
+
+    @cached_property
+    def lists_all(self) -> bool:
+        """Whether every answer lists all of the run's species."""
+        return bool(
+            (self.listed[self.listed > 0] == np.count_nonzero(np.bincount(self.guess))).all()
+        )
+
+    @cached_property
+    def is_known(self) -> Bools:
+        """The queries whose species the run could have named."""
+        is_known: Bools = (self.labels != UNLABELLED) & self.known[self.labels]
+        return is_known
 
     @cached_property
     def is_right(self) -> Bools:
@@ -102,3 +121,8 @@ class Answers:
             positive=np.concatenate([self.is_right, np.ones(len(missed), dtype=bool)]),
             count=len(self.species),
         )
+
+    def mean_average_precision(self, species: Bools, queries: Bools | bool = True) -> Figure:
+        """The mean over some species of how well each ranks some of the queries."""
+        precisions = self.by_species.average_precisions
+        return MeanOverSpecies(lambda weights: precisions(weights * queries)[species])

@@ -8,9 +8,18 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.answers import Answers
+from lifeclef.common.arrays import Ints
+from lifeclef.common.detection_evaluation import (
+    READERS,
+    detected_in,
+    lay_against,
+    main_figure,
+    read_true,
+)
+from lifeclef.common.detection_protocols import Detected
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import break_down, report_gaps
-from lifeclef.common.figures import Difference, estimate, holm, paired_p_value
+from lifeclef.common.figures import Difference, Figure, estimate, holm, paired_p_value
 from lifeclef.common.matching import Naming, match
 from lifeclef.common.official import read_any_run
 from lifeclef.common.protocols import Protocol, find_protocol
@@ -40,10 +49,19 @@ def compare(
     sources = runs if isinstance(runs, Mapping) else {str(run): run for run in runs}
     if len(sources) < 2:
         raise LifeclefError("A comparison needs at least two different runs.")
+    stated = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
+    kinds = {detected_in(source, protocol) for source in sources.values()}
+    if len(kinds) > 1:
+        raise LifeclefError("The runs are of different kinds, and so have no figure in common.")
+    if kind := kinds.pop():
+        if kind == "masks" or by:
+            what = "Masks" if kind == "masks" else "Parts of detections (--by)"
+            raise LifeclefError(f"{what} cannot be compared. Evaluate each run.")
+        figure = figure or main_figure(kind, protocol)
+        return _compare_detections(kind, sources, truth, stated, figure, seed)
     rules = find_protocol(protocol)
     records = read_truth(truth, rules)
     tables = {name: read_any_run(source, rules, records) for name, source in sources.items()}
-    stated = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
     # All runs are scored on the same species, so none gains by leaving a hard one out.
     named = [species for table in tables.values() for species in names_of(table["species"])]
     naming = replace(stated, known=stated.known or named)
@@ -64,16 +82,40 @@ def compare(
     return pd.concat(boards, names=["level"]).reset_index("level").reset_index(drop=True)
 
 
+def _compare_detections(
+    kind: Detected,
+    sources: Mapping[str, Source],
+    truth: Source,
+    naming: Naming,
+    figure: str,
+    seed: int,
+) -> pd.DataFrame:
+    true = read_true(kind, truth)
+    if len(true.names) < 2:
+        raise LifeclefError("A paired test needs several recordings. Evaluate each run.")
+    if naming.known is None:  # so that all runs are scored on the same species
+        naming = replace(naming, known=list(filter(None, true.rows["species"].unique())) or None)
+    offered = {
+        name: lay_against(kind, READERS[kind](source), true, naming, None)[1].figures
+        for name, source in sources.items()
+    }
+    return _rank(offered, np.arange(len(true.names)), figure, seed)
+
+
 def _leaderboard(
     answers: Mapping[str, Answers], protocol: Protocol, figure: str, seed: int
 ) -> pd.DataFrame:
-    figures = {}
-    for name, one in answers.items():
-        offered = protocol.figures(one)
-        if figure not in offered:
-            raise LifeclefError(f"{name} has no figure '{figure}': it has {', '.join(offered)}.")
-        figures[name] = offered[figure]
-    observations = one.observations
+    offered = {name: protocol.figures(one) for name, one in answers.items()}
+    return _rank(offered, next(iter(answers.values())).observations, figure, seed)
+
+
+def _rank(
+    offered: Mapping[str, Mapping[str, Figure]], observations: Ints, figure: str, seed: int
+) -> pd.DataFrame:
+    for name, its in offered.items():
+        if figure not in its:
+            raise LifeclefError(f"{name} has no figure '{figure}': it has {', '.join(its)}.")
+    figures = {name: its[figure] for name, its in offered.items()}
     scores = estimate(figures, observations, seed)
     if np.isnan([score.value for score in scores.values()]).any():
         raise LifeclefError(f"{figure} is not defined on these queries: it needs several species.")

@@ -22,6 +22,8 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
+        if np.isnan(self.low):
+            return "undefined" if np.isnan(self.value) else f"{self.value:.3f}"
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
 
 
@@ -57,6 +59,25 @@ class Mean:
         if self._strata is not None:
             shares = divide(shares, np.bincount(self._strata, shares)[self._strata])
         return divide(np.bincount(observations, shares * self._scores), shares.sum())
+
+
+@dataclass(frozen=True)
+class OfCounts:
+    """A formula on counts that add up over the queries, which are the first axis."""
+
+    counts: Floats
+    formula: Callable[[Floats], Floats]
+
+    def weighted(self, weights: Floats) -> Floats:
+        return self.formula(np.tensordot(weights, self.counts, axes=1))
+
+    def terms(self, observations: Ints) -> Floats:
+        """A ratio has no exact terms: these are the jackknife's pseudo-values."""
+        counts = np.zeros((observations.max() + 1, *self.counts.shape[1:]))
+        np.add.at(counts, observations, self.counts)
+        whole = self.formula(counts.sum(axis=0, keepdims=True))
+        without = self.formula(counts.sum(axis=0) - counts)
+        return whole - np.where(np.isnan(without), whole, without) * (1 - 1 / len(counts))
 
 
 @dataclass(frozen=True)
@@ -107,15 +128,17 @@ def _mean_of_defined(values: Array) -> Floats:
 
 
 def estimate(
-    figures: Mapping[str, Figure], observations: Ints, seed: int = 0
+    figures: Mapping[str, Figure], observations: Ints, seed: int = 0, rows: int = 0
 ) -> dict[str, Estimate]:
     """Compute figures with percentile bootstrap intervals, drawing whole observations.
+
+    `rows` is how many the figures go through in each resample, where that is far more.
 
     >>> estimate({"top1": Mean(np.array([1.0, 1, 0, 1]))}, observations=np.array([0, 0, 1, 2]))
     {'top1': Estimate(value=0.75, low=0.0, high=1.0)}
     """
     draws: dict[str, list[Floats]] = {name: [] for name in figures}
-    for weights in _resample(observations, seed):
+    for weights in _resample(observations, seed, rows):
         for name, figure in figures.items():
             draws[name].append(figure.weighted(weights))
     estimates = {}
@@ -133,12 +156,12 @@ def estimate(
     return estimates
 
 
-def _resample(observations: Ints, seed: int) -> Iterator[Floats]:
+def _resample(observations: Ints, seed: int, work: int) -> Iterator[Floats]:
     """Yield matrices of how often each query is drawn, a row for each resample."""
     uniques, codes = np.unique(observations, return_inverse=True)
     count = len(uniques)
     # A large set's interval is narrow, so fewer resamples place its ends as precisely.
-    resamples = int(np.clip(2_000_000 // count, 200, 1000))
+    resamples = int(np.clip(2_000_000 // max(count, work // 20), 200, 1000))
     step = max(1, _CELLS_AT_ONCE // len(codes))
     random = np.random.default_rng(seed)
     for start in range(0, resamples, step):

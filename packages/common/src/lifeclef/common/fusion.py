@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common import pooling
+from lifeclef.common.detection_evaluation import detected_in
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.official import read_any_run
 from lifeclef.common.protocols import find_protocol
@@ -16,7 +17,14 @@ from lifeclef.common.queries import (
     stated_ids,
 )
 from lifeclef.common.records import read_records
-from lifeclef.common.runs import DEFAULT_TOP, QUERY_IDS, RANKS_ONLY, class_ids, codes_of, names_of
+from lifeclef.common.runs import (
+    DEFAULT_TOP,
+    QUERY_IDS,
+    class_ids,
+    codes_of,
+    gives_probabilities,
+    names_of,
+)
 from lifeclef.common.tables import Data, as_sources, describe
 from lifeclef.common.taxa import Synonyms, Taxa, read_synonyms
 
@@ -43,11 +51,10 @@ def fuse(
     records = None if data is None else read_records(data)
     tables = []
     for source in as_sources(runs):
+        if kind := detected_in(source):
+            raise LifeclefError(f"{describe(source)} holds {kind}: only ranked runs can be fused.")
         table = read_any_run(source, find_protocol(protocol))
-        has_probabilities = (
-            RANKS_ONLY not in table.attrs and table["probability"].between(0, 1).all()
-        )
-        if rule != "rank" and not has_probabilities:
+        if rule != "rank" and not gives_probabilities(table):
             raise LifeclefError(f"{describe(source)} does not give probabilities. Fuse it by rank.")
         tables.append(as_files(table, records) if spread or per == "observation" else table)
     ids = [pair for table in tables for pair in class_ids(table).items()]

@@ -11,13 +11,16 @@ from lifeclef.common import pooling
 from lifeclef.common.answers import UNLABELLED, Answers
 from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.errors import LifeclefError, counted, list_some
+from lifeclef.common.names import near_spellings
 from lifeclef.common.observations import find_links, join_links
 from lifeclef.common.protocols import Protocol
 from lifeclef.common.queries import NO_MATCH, match_queries, observation_ids
-from lifeclef.common.runs import class_ids, codes_of, names_of, rank_rows
+from lifeclef.common.runs import class_ids, codes_of, gives_probabilities, names_of, rank_rows
 from lifeclef.common.taxa import Taxa
 
 log = logging.getLogger(__name__)
+
+_MOST_SPELLING_SEARCHES = 20  # each compares a name with all of the run's
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,9 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
         ids=[*class_ids(truth).items(), *class_ids(run).items()],
     )
     labels = np.where(truth["species"] == "", UNLABELLED, taxa.numbers(species))
-    _check_naming(naming, taxa, species, names_of(run["species"]))
+    check_naming(naming, taxa, species, names_of(run["species"]))
 
+    has_probabilities = gives_probabilities(run)
     run, ids, query_of_code = _align(run, truth, protocol)
     query_of_record, queries = pd.factorize(ids)
     first = _representatives(query_of_record, labels)
@@ -86,12 +90,15 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
         guess=guess[kept],
         rank=rank[kept],
         probability=probability[kept],
+        unknown=run["unknown"].to_numpy()[kept] if "unknown" in run else None,
+        accepted=run["accepted"].to_numpy(bool)[kept] if "accepted" in run else None,
+        has_probabilities=has_probabilities,
     )
     keeps_unlabelled = protocol.is_open_set or protocol.is_multi_label
     return answers if keeps_unlabelled else _without_unlabelled(answers)
 
 
-def _check_naming(naming: Naming, taxa: Taxa, true: list[str], named: list[str]) -> None:
+def check_naming(naming: Naming, taxa: Taxa, true: list[str], named: list[str]) -> None:
     """A slip in a list of names could raise a score unseen."""
     true = [name for name in dict.fromkeys(true) if name]
     if naming.synonyms:
@@ -106,6 +113,28 @@ def _check_naming(naming: Naming, taxa: Taxa, true: list[str], named: list[str])
         if is_outside.any():
             outside = list_some([named[code] for code in np.flatnonzero(is_outside)])
             raise LifeclefError(f"The run names species that --classes lacks: {outside}.")
+
+
+def report_never_named(
+    species: Sequence[str], named: Ints, true: Ints, run: str = "The run"
+) -> dict[str, list[str]]:
+    """Warn of the true species that a run never names, and give its near spellings of each."""
+    named, true = (np.flatnonzero(np.bincount(numbers)) for numbers in (named, true))
+    spare = [species[number] for number in np.setdiff1d(named, true)]
+    never_named = {
+        species[number]: near_spellings(species[number], spare)
+        if i < _MOST_SPELLING_SEARCHES
+        else []
+        for i, number in enumerate(np.setdiff1d(true, named))
+    }
+    if never_named:
+        notes = [
+            f"{name} (it has {' and '.join(near)})" if near else name
+            for name, near in sorted(never_named.items(), key=lambda item: not item[1])
+        ]
+        hint = " Map synonyms with --names." if any(never_named.values()) else ""
+        log.warning("%s never names %s.%s", run, list_some(notes, 10), hint)
+    return never_named
 
 
 def _describe_queries(truth: pd.DataFrame, query_of_record: Ints, first: Ints) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Writing results: whole or not at all, never over the user's files unasked, never as formulas."""
 
+import io
 import os
 import secrets
 import shutil
@@ -100,7 +101,7 @@ def staged_text(path: Path, overwrite: bool) -> Iterator[TextIO]:
         yield file
 
 
-def append_csv(rows: pd.DataFrame, file: TextIO) -> None:
+def append_csv(rows: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
     """Write rows, after a header if the file is empty.
 
     Text that a spreadsheet would run gets a leading apostrophe, which `read_table` removes.
@@ -113,7 +114,13 @@ def append_csv(rows: pd.DataFrame, file: TextIO) -> None:
             text = column.astype("str")
             is_formula = text.str.contains(_FORMULA) & ~text.str.fullmatch(_NUMBER)
             rows[name] = text.mask(is_formula, "'" + text)
-    rows.to_csv(file, index=False, header=file.tell() == 0, lineterminator="\n")
+    rows.to_csv(file, sep=separator, index=False, header=file.tell() == 0, lineterminator="\n")
+
+
+def csv_lines(rows: pd.DataFrame, separator: str = ",") -> list[str]:
+    """Give the header, and a line for each row. No cell may hold a line break."""
+    append_csv(rows, text := io.StringIO(), separator)
+    return text.getvalue().split("\n")[:-1]
 
 
 def write_csv(rows: pd.DataFrame, path: Path, overwrite: bool = False) -> None:

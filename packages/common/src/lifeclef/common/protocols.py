@@ -10,6 +10,7 @@ import pandas as pd
 from lifeclef.common import metrics
 from lifeclef.common.answers import UNLABELLED, Answers
 from lifeclef.common.arrays import Bools, Floats, divide, equal_shares
+from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.figures import Figure, Mean, MeanOfFigures, MeanOverSpecies
 from lifeclef.common.observations import same_author
@@ -57,9 +58,7 @@ def _bird_figures(answers: Answers) -> Figures:
 
 def _plain_figures(answers: Answers) -> Figures:
     # Cutting lists short lowers ROC AUC for no fault of the model, so it needs whole lists.
-    answered = answers.listed[answers.listed > 0]
-    is_whole = (answered == np.count_nonzero(np.bincount(answers.guess))).all()
-    return _bird_figures(answers) if is_whole else _ranking_figures(answers)
+    return _bird_figures(answers) if answers.lists_all else _ranking_figures(answers)
 
 
 def _per_author(answers: Answers, scores: Floats, chosen: Bools) -> Mean:
@@ -102,15 +101,12 @@ def _plantclef2014(answers: Answers) -> Figures:
 
 
 def _plantclef2016(answers: Answers) -> Figures:
-    def mean_ap(species: Bools, queries: Bools | bool = True) -> Figure:
-        precisions = answers.by_species.average_precisions
-        return MeanOverSpecies(lambda weights: precisions(weights * queries)[species])
-
+    mean_ap = answers.mean_average_precision
     figures = {"map_open": mean_ap(answers.known)}
     if answers.invasive is not None:
         figures["map_open_invasive"] = mean_ap(answers.invasive)
-    is_known = (answers.labels != UNLABELLED) & answers.known[answers.labels]
-    return figures | {"map_closed": mean_ap(answers.known, is_known), **_ranking_figures(answers)}
+    figures["map_closed"] = mean_ap(answers.known, answers.is_known)
+    return figures | _ranking_figures(answers)
 
 
 def _macro_mrr(answers: Answers) -> Figures:
@@ -246,6 +242,9 @@ def find_protocol(name: str | None) -> Protocol:
     """Look a protocol up; None is the plain one."""
     if name is None:
         return PLAIN
+    if name.lower() in DETECTION_PROTOCOLS:
+        raise LifeclefError(f"{name} is a protocol for detections, not for ranked predictions.")
     if name.lower() not in PROTOCOLS:
-        raise LifeclefError(f"There is no protocol '{name}'. Choose from {', '.join(PROTOCOLS)}.")
+        choices = ", ".join([*PROTOCOLS, *DETECTION_PROTOCOLS])
+        raise LifeclefError(f"There is no protocol '{name}'. Choose from {choices}.")
     return PROTOCOLS[name.lower()]

@@ -10,6 +10,7 @@ class Rankings:
 
     Every array has a row for each (list, item) pair. All positive pairs must be among the rows,
     with the score -inf if the list leaves them out; negative pairs that are left out need no row.
+    An item may stand for a group that is weighed as one, such as a recording's `sizes` windows.
     """
 
     def __init__(self, lists: Ints, items: Ints, scores: Floats, positive: Bools, count: int):
@@ -30,6 +31,8 @@ class Rankings:
             for starts in (starts_list, starts_list | first_of_each(scores))
         )
         self._before_self = before[positive]
+        ties = np.cumsum(starts_list | first_of_each(scores))[positive]
+        self._last_of_tie = np.searchsorted(ties, ties, side="right") - 1
 
     @classmethod
     def of_rows(cls, scores: Floats, positive: Bools) -> "Rankings":
@@ -46,11 +49,19 @@ class Rankings:
         precision = divide(right, right + wrong) * self._is_listed
         return divide(self._sum(weight * precision), totals, np.nan)
 
-    def roc_aucs(self, weights: Floats) -> Floats:
+    def stepwise_precisions(self, weights: Floats, sizes: Ints | int = 1) -> Floats:
+        """Give scikit-learn's average precision: a tie is one step, and the unlisted tie last."""
+        weight, _, wrong = self._weigh(weights)
+        totals = self._sum(weight)
+        right = np.cumsum(weight)[self._last_of_tie] - (np.cumsum(totals) - totals)[self._lists]
+        passed = np.where(self._is_listed, right + wrong, (weights * sizes).sum())
+        return divide(self._sum(weight * divide(right, passed)), totals, np.nan)
+
+    def roc_aucs(self, weights: Floats, sizes: Ints | int = 1) -> Floats:
         """Give each list's ROC AUC; NaN for a list that lacks positives or negatives."""
         weight, above, above_or_tied = self._weigh(weights)
         totals = self._sum(weight)
-        negatives = weights.sum() - totals
+        negatives = (weights * sizes).sum() - totals
         above_or_tied = np.where(self._is_listed, above_or_tied, negatives[self._lists])
         lost = self._sum(weight * (above + above_or_tied) / 2)
         return 1 - divide(lost, totals * negatives, np.nan)

@@ -106,8 +106,8 @@ class LineFormat:
             run = run[run["rank"] <= self.most_ranks]
         if self.is_probability and not run["probability"].between(0, 1).all():
             raise LifeclefError("This format takes probabilities, and the run has other scores.")
-        _refuse_marks(run["query"], self.separator + "\r\n")
-        _refuse_marks(run["species"], ";\r\n")
+        refuse_marks(run["query"], self.separator + "\r\n")
+        refuse_marks(run["species"], ";\r\n")
         return "\n".join(_joined(run[list(self.columns)], self.separator).tolist()) + "\n"
 
 
@@ -130,8 +130,8 @@ class SetFormat:
         return run_from_table(Table(table.rows[table.rows["species"] != ""], table.source))
 
     def write(self, run: pd.DataFrame) -> str:
-        _refuse_marks(run["query"], ",\r\n")
-        _refuse_marks(run["species"], " ,\r\n")
+        refuse_marks(run["query"], ",\r\n")
+        refuse_marks(run["species"], " ,\r\n")
         surveys = run.groupby("query", sort=False)["species"].agg(" ".join)
         return "\n".join([self.layout, *(f"{id_},{names}" for id_, names in surveys.items()), ""])
 
@@ -141,7 +141,7 @@ def _joined(cells: pd.DataFrame, separator: str) -> "pd.Series[str]":
     return reduce(lambda line, column: line + separator + column, columns)
 
 
-def _refuse_marks(ids: pd.Series, marks: str) -> None:
+def refuse_marks(ids: pd.Series, marks: str) -> None:
     """Official files have no quoting."""
     for text in ids.unique():
         if found := set(text) & set(marks):

@@ -76,6 +76,11 @@ def run_from_table(table: Table) -> pd.DataFrame:
     return run[[*first, *(name for name in run if name not in first)]].reset_index(drop=True)
 
 
+def gives_probabilities(run: pd.DataFrame) -> bool:
+    """Tell probabilities from other scores, and from the stand-ins of a run that has only ranks."""
+    return RANKS_ONLY not in run.attrs and bool(run["probability"].between(0, 1).all())
+
+
 def write_run(run: pd.DataFrame, out: PathLike, *, overwrite: bool = False) -> None:
     """Write a run as CSV."""
     write_csv(run, Path(out), overwrite)

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from lifeclef.common.arrays import Ints
-from lifeclef.common.columns import RECORDS, SYNONYMS
+from lifeclef.common.columns import EVENTS, RECORDS, SYNONYMS
 from lifeclef.common.names import fold, species_keys
 from lifeclef.common.observations import join_links
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import (
     MissingColumnError,
     PathLike,
+    read_header,
     read_headerless,
     read_table,
     without_no_values,
@@ -43,7 +44,7 @@ class Taxa:
         key_numbers: dict[str, int] = {}
         by_key = [key_numbers.setdefault(keys[name], len(key_numbers)) for name in spellings]
         by_pair = [-1] * (len(spellings) - 2 * len(same)) + np.repeat(range(len(same)), 2).tolist()
-        numbers = join_links([np.array(by_key), np.array(by_pair)])
+        numbers = join_links([np.array(by_key, np.int64), np.array(by_pair, np.int64)])
         self._numbers = dict(zip(spellings, numbers.tolist(), strict=True))
         self.names = [spellings[first] for first in np.unique(numbers, return_index=True)[1]]
 
@@ -67,13 +68,18 @@ def read_synonyms(source: Synonyms | None) -> list[tuple[str, str]]:
 
 
 def read_species_list(source: SpeciesList | None) -> list[str] | None:
-    """Read names or class ids: a line each, a table's species column, or a folder of DATA."""
+    """Read names or class ids: a line each, a table's species column, or a folder of DATA.
+
+    In Kaggle's sample submission they are the columns.
+    """
     if source is None:
         return None
     if isinstance(source, Sequence) and not isinstance(source, str):
         return list(source)
     if Path(source).is_dir():
         rows = read_records(source, labelled=True)[["species", "class_id"]]
+    elif Path(source).is_file() and (header := read_header(source, EVENTS))[:1] == ["row_id"]:
+        return header[1:]
     else:
         try:
             table = read_table(source, RECORDS, [("species", "class_id")])

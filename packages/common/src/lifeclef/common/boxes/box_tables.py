@@ -13,6 +13,7 @@ from lifeclef.common.tables import Source, Table, read_table, without_no_values
 BOX = ["x", "y", "width", "height"]
 COLUMNS = ("video", "frame", "track", *BOX, "species", "optional")
 NO_TRACK = -1
+NO_NAME = "unknown"  # for formats in which every box needs a species; it is read as none
 _NEEDED = ("frame", *BOX)
 
 

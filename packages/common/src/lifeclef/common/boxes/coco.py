@@ -6,11 +6,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lifeclef.common import cells, media
 from lifeclef.common.annotations import UNNAMED, Annotations
-from lifeclef.common.boxes.box_tables import BOX, boxes_from_cells, frame_numbers
+from lifeclef.common.boxes.box_tables import BOX, NO_NAME, boxes_from_cells, frame_numbers
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.queries import plain_path
 from lifeclef.common.tables import Table
@@ -70,3 +71,35 @@ def _describe(box: dict[str, Any], species: dict[Any, str]) -> tuple[Any, ...]:
     track = box.get("track_id", (box.get("attributes") or {}).get("track_id"))  # CVAT's place
     is_optional = bool(box.get("iscrowd") or box.get("ignore"))
     return x, y, width, height, name, track, is_optional, box.get("score"), box.get("probability")
+
+
+def coco_document(boxes: Annotations) -> str:
+    """Give all videos' boxes. Each listed frame is a picture, named `<video>/<frame>.png`."""
+    rows, listed = boxes.rows, boxes.listed.sort_values(["video", "frame"], ignore_index=True)
+    files = boxes.files.assign(id=np.arange(len(boxes.files)) + 1)
+    sizes = files.columns.intersection(["width", "height"]).tolist()
+    videos = files[["id", "video", *sizes]].astype(dict.fromkeys(sizes, "Int64"))
+    images = listed.merge(videos.rename(columns={"id": "video_id"}), on="video", how="left")
+    images = images.assign(
+        id=listed.index + 1,
+        file_name=[f"{video}/{frame:06}.png" for video, frame in listed.to_numpy().tolist()],
+    )
+    category, species = pd.factorize(rows["species"].replace("", NO_NAME), sort=True)
+    annotations = {
+        "id": np.arange(len(rows)) + 1,
+        "image_id": rows[list(listed)].merge(images, how="left")["id"].to_numpy(),
+        "category_id": category + 1,
+        "bbox": rows[BOX].to_numpy().tolist(),
+        "area": rows["width"] * rows["height"],
+        "iscrowd": rows["optional"].astype(int),
+        "track_id": rows["track"],
+        **{name: rows[name] for name in ("score", "probability") if name in rows},
+    }
+    tables = {
+        "videos": videos.rename(columns={"video": "name"}),
+        "images": images.drop(columns="video").rename(columns={"frame": "frame_index"}),
+        "categories": pd.DataFrame({"id": np.arange(len(species)) + 1, "name": species}),
+        "annotations": pd.DataFrame(annotations),
+    }
+    parts = (f'"{name}": {table.to_json(orient="records")}' for name, table in tables.items())
+    return '{"info": {},\n' + ",\n".join(parts) + "}\n"

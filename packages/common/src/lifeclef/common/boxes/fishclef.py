@@ -3,17 +3,20 @@
 import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import pandas as pd
 from defusedxml import ElementTree
 
 from lifeclef.common.annotations import Annotations
-from lifeclef.common.boxes.box_tables import BOX, boxes_from_cells, frame_numbers
+from lifeclef.common.boxes.box_tables import BOX, NO_TRACK, boxes_from_cells, frame_numbers
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.file_names import without_suffix
+from lifeclef.common.queries import file_stem
 from lifeclef.common.tables import Table
 
-ROOT = re.compile(r"\s*(<[?!][^>]*>\s*)*<video\b", re.IGNORECASE)
+ROOT = re.compile(r"\s*(<[?!][^>]*>[\s\]>]*)*<video\b", re.IGNORECASE)
 _MOST_KEY_FRAMES = 10_000_000  # four days of video
 # `species_id` is left alone: one id stands for up to three species in the official test set.
 _ATTRIBUTES = {
@@ -74,3 +77,27 @@ def _key_frames(root: Element) -> list[int] | None:
     if sum(map(len, spans)) > _MOST_KEY_FRAMES:
         raise ValueError(f"it has more than {_MOST_KEY_FRAMES:,} key frames")
     return [frame for span in spans for frame in span] if spans else None
+
+
+def xml_documents(boxes: Annotations) -> dict[str, str]:
+    """Give each video's XML, in whole pixels. Tracks and scores go in attributes of our own."""
+    rows = boxes.rows
+    names = {name: quoteattr(name or "NULL") for name in rows["species"].unique()}
+    objects = "    <object fish_species=" + rows["species"].map(names).astype("str")
+    cells = rows.assign(**{name: rows[name].round().astype(int) for name in BOX})
+    for column in cells.columns.intersection([*BOX, "track", "score", "probability"]):
+        attribute = f' {_ATTRIBUTES[column][0]}="' + cells[column].astype("str") + '"'
+        objects += attribute.fillna("").mask((column == "track") & (rows["track"] == NO_TRACK), "")
+    objects += rows["optional"].map({True: ' optional="1"/>\n', False: "/>\n"}).astype("str")
+    frames: dict[str, dict[int, list[str]]] = {name: {} for name in boxes.names}
+    for video, frame in boxes.listed.sort_values("frame").to_numpy().tolist():
+        frames[video][frame] = []
+    for video, frame, line in rows[["video", "frame"]].assign(line=objects).to_numpy().tolist():
+        frames[video][frame].append(line)
+    return {video: _document(video, its_frames) for video, its_frames in frames.items()}
+
+
+def _document(video: str, frames: dict[int, list[str]]) -> str:
+    body = "".join(f'  <frame id="{n}">\n{"".join(fish)}  </frame>\n' for n, fish in frames.items())
+    name = quoteattr(without_suffix(file_stem(video)))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<video id={name}>\n{body}</video>\n'

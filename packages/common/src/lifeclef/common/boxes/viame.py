@@ -1,14 +1,17 @@
 """The CSV of VIAME and DIVE, and MOTChallenge's, which looks like it and means something else."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from lifeclef.common import cells
 from lifeclef.common.annotations import Annotations
-from lifeclef.common.boxes.box_tables import boxes_from_cells
-from lifeclef.common.tables import Table, read_headerless
+from lifeclef.common.boxes.box_tables import NO_NAME, NO_TRACK, boxes_from_cells
+from lifeclef.common.outputs import csv_lines
+from lifeclef.common.tables import HEAD_BYTES, Table, read_headerless
 
 # A comment that names the columns, or a track, a picture's name, and seven numbers.
 VIAME_LINE = re.compile(
@@ -16,6 +19,14 @@ VIAME_LINE = re.compile(
     r'|("?#[^\n]*\n\s*)*"?\d+"?([,;\t])[^,;\t\n]*(\2[ "]*-?[\d.]+[ "]*){7}'
 )
 MOT_LINE = re.compile(r"\s*\d+, *-?\d+(, *-?[\d.]+){4,8} *(\r|\n|$)")
+_RATE = re.compile(r'(?im)^"?# *metadata.*?\bfps: *(\d+(?:\.\d+)?)')
+_SAME_RATE = 1.01  # 30 and 29.97 are one rate, rounded
+_HEADER = (
+    "# 1: Detection or Track-id,2: Video or Image Identifier,3: Unique Frame Identifier,"
+    "4-7: Img-bbox(TL_x,TL_y,BR_x,BR_y),8: Detection or Length Confidence,"
+    "9: Target Length (0 or -1 if invalid),"
+    "10-11+: Repeated Species,Confidence Pairs or Attributes\n"
+)
 _FIXED = ("track", "picture", "frame", "x", "y", "right", "bottom", "score", "length")
 
 
@@ -26,7 +37,7 @@ def parse_viame(path: Path) -> Annotations:
     pairs = max(1, (grid.shape[1] - len(_FIXED) + 1) // 2)
     grid = grid.reindex(columns=range(len(_FIXED) + 2 * pairs), fill_value="").astype("str")
     names, scores = grid.iloc[:, len(_FIXED) :: 2], grid.iloc[:, len(_FIXED) + 1 :: 2]
-    is_pair = ((names != "") & ~names.apply(lambda cells: cells.str.startswith("("))).to_numpy()
+    is_pair = ((names != "") & ~names.apply(lambda column: column.str.startswith("("))).to_numpy()
     is_pair = np.logical_and.accumulate(is_pair.astype(bool), axis=1)  # attributes follow the pairs
     confidences = Table(scores.where(is_pair, "").add_prefix("score of column "), str(path), "line")
     numbers = np.column_stack(
@@ -42,7 +53,10 @@ def parse_viame(path: Path) -> Annotations:
     score = table.numbers("score", optional=True)
     if ((score > 0) & (score < 1)).any() or (numbers[best] < 1).any():  # people are always sure
         rows = rows.assign(score=table.rows["score"], probability=numbers[best].astype(str))
-    return boxes_from_cells(Table(rows, table.source, table.unit))
+    found = boxes_from_cells(Table(rows, table.source, table.unit))
+    rate = _RATE.search(cells.read_text(path, HEAD_BYTES))
+    files = found.files.assign(annotated_fps=float(rate[1]) if rate else np.nan)
+    return replace(found, files=files)
 
 
 def parse_mot(path: Path) -> Annotations:
@@ -54,3 +68,39 @@ def parse_mot(path: Path) -> Annotations:
     if np.isin(score := table.numbers("score"), (-1, 0, 1)).all():  # in truth, 0 means "ignore"
         rows = rows.drop(columns="score").assign(optional=np.where(score == 0, "1", "0"))
     return boxes_from_cells(Table(rows, table.source, table.unit))
+
+
+def in_decoded_frames(rows: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
+    """Renumber frames that DIVE counted at a rate of its own.
+
+    `videos` has `video`, the reader's `annotated_fps`, and the video's true `fps`.
+    """
+    rates = videos.set_index("video").reindex(columns=["fps", "annotated_fps"]).astype(float)
+    steps = rates["fps"] / rates["annotated_fps"]
+    steps = steps.where(np.isfinite(steps) & (steps > _SAME_RATE), 1.0)
+    frames = rows["frame"] * rows["video"].map(steps).astype(float)
+    return rows.assign(frame=frames.round().astype(np.int64))
+
+
+def viame_tables(boxes: Annotations) -> dict[str, str]:
+    """Give each video's CSV. A box without a track becomes a track of its own."""
+    rows = boxes.rows
+    is_alone = rows["track"] == NO_TRACK
+    scores = rows.reindex(columns=["score", "probability"]).fillna(1.0)
+    columns = [
+        rows["track"].mask(is_alone, rows["track"].max() + is_alone.cumsum()),
+        pd.Series("", rows.index),
+        *(rows[name] for name in ("frame", "x", "y")),
+        (rows["x"] + rows["width"]).round(6),
+        (rows["y"] + rows["height"]).round(6),
+        scores["score"],
+        pd.Series(-1, rows.index),
+        rows["species"].replace("", NO_NAME),
+        scores["probability"],
+    ]
+    lines = csv_lines(pd.concat(columns, axis="columns", ignore_index=True))[1:]
+    rates = boxes.files.reindex(columns=["annotated_fps", "fps"]).bfill(axis="columns").iloc[:, 0]
+    return {
+        name: _HEADER + f"# metadata,fps: {rate:g}\n" * (rate > 0) + text
+        for (name, text), rate in zip(boxes.share_out(lines).items(), rates.tolist(), strict=True)
+    }

@@ -8,7 +8,7 @@ import pandas as pd
 from lifeclef.common import cells
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.sound.event_tables import events_from_cells
+from lifeclef.common.sound.event_tables import COLUMNS, events_from_cells
 from lifeclef.common.tables import Table, tidy_cells
 
 _TIME = r"\d+(?:[.,]\d*)?(?:e-\d+)?"
@@ -35,3 +35,12 @@ def parse_labels(path: Path) -> Annotations:
     if not rows["probability"].str.fullmatch(_TIME).any():
         rows = rows.drop(columns="probability")
     return events_from_cells(Table(rows, str(path), "line"))
+
+
+def label_files(events: Annotations) -> dict[str, str]:
+    """Give each recording's labels. A model's frequencies are only its range, and are left out."""
+    lines, keeps_bands = [], not events.is_scored
+    for start, end, species, low, high in events.rows[list(COLUMNS[1:])].to_numpy().tolist():
+        band = f"\n\\\t{low:.6f}\t{high:.6f}" if keeps_bands and low <= high else ""
+        lines.append(f"{start:.6f}\t{end:.6f}\t{species}{band}")
+    return events.share_out(lines)

@@ -11,6 +11,7 @@ from lifeclef.common.tables import Source, Table, read_header, read_table, witho
 
 COLUMNS = ("file", "start", "end", "species", "low", "high")
 WINDOW_SECONDS = 5  # the grid of BirdCLEF and Kaggle
+MOST_SECONDS = 10_000_000  # four months
 NO_CALL = "nocall"
 _CLOCK = r"^(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)$"
 _SPENT = ("duration", "file_offset", "row_id", "seconds")
@@ -38,7 +39,7 @@ def parse_table(source: Source) -> Annotations:
     if not {"end", "duration"} & set(rows):
         read_table(source, EVENTS, [("end",)])
     if "selection" in header:
-        rows = _one_view(rows)
+        rows = _one_view(rows) if len(rows) else rows.drop(columns="file", errors="ignore")
         is_sequence = "begintimes" in header and "file" in rows and rows["file"].nunique() > 1
         if is_sequence and "file_offset" not in rows:
             raise LifeclefError(
@@ -120,7 +121,9 @@ def _spans(table: Table) -> tuple[Floats, Floats]:
     table.refuse(np.isnan(end) & ~is_untimed, last, "but an event needs its time.")
     table.refuse(start < 0, "start", "before the recording begins.")
     table.refuse(end < start, last, "so the event ends before it starts.")
-    if "file_offset" in table.rows:
+    if "file_offset" not in table.rows:
+        table.refuse(end > MOST_SECONDS, last, "but times are seconds from the file's start.")
+    else:
         offset = _seconds(table, "file_offset")
         table.refuse(np.isnan(offset), "file_offset", "but an event needs its time.")
         # Raven rounds offsets, so in a file that starts the table the times are the better.

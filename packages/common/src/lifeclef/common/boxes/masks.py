@@ -1,0 +1,115 @@
+"""Masks of moving objects, scored pixel by pixel against CDnet's kind of truth."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common import media
+from lifeclef.common.arrays import Array, Floats, Ints, divide
+from lifeclef.common.errors import LifeclefError, counted, list_some
+from lifeclef.common.pictures import open_picture, upright
+
+log = logging.getLogger(__name__)
+
+LEVELS = 256
+_BACKGROUND, _FOREGROUND, _IGNORED = (0, 50), 255, (85, 170)  # 50 is shadow
+
+
+def numbered_pictures(folder: Path) -> dict[int, Path]:
+    """Give the pictures of a folder by the last number in their names."""
+    pictures: dict[int, Path] = {}
+    for name in media.list_files(folder):
+        stem, suffix = media.split_suffix(name)
+        if "/" not in name and suffix in media.PICTURES and (digits := re.findall(r"\d+", stem)):
+            if other := pictures.get(int(digits[-1])):
+                raise LifeclefError(f"{folder}: {other.name} and {name} have one frame number.")
+            pictures[int(digits[-1])] = folder / name
+    return pictures
+
+
+def count_levels(masks: Path, truth: Path) -> tuple[dict[int, Ints], int]:
+    """Count, for each true mask, the pixels of background and foreground at each grey level.
+
+    Gives (2, 256) counts by frame number, and how many masks are missing. Those count as empty.
+    """
+    if (truth / "groundtruth").is_dir():
+        truth = truth / "groundtruth"
+    true = numbered_pictures(truth) if truth.is_dir() else {}
+    if not true:
+        raise LifeclefError(f"{truth} is not a folder of masks with frame numbers in their names.")
+    ours = _renumbered(numbered_pictures(masks), truth.parent / "input")
+    if not true.keys() & ours.keys():
+        raise LifeclefError(
+            f"The masks share no frame with the truth: they run from {min(ours)} to {max(ours)}, "
+            f"and the truth from {min(true)} to {max(true)}."
+        )
+    if absent := [path.name for number, path in true.items() if number not in ours]:
+        log.warning(
+            "There is no mask for %s (%s): all that moves there counts as missed.",
+            *(counted(len(absent), "frame"), list_some(absent, 3)),
+        )
+    counts = {number: _count(ours.get(number), path) for number, path in sorted(true.items())}
+    return counts, len(absent)
+
+
+def _renumbered(masks: dict[int, Path], frames: Path) -> dict[int, Path]:
+    """Our masks count frames from 0, and CDnet's truth goes by the numbers of its input files."""
+    numbers = sorted(numbered_pictures(frames)) if frames.is_dir() else []
+    if max(masks) < len(numbers) and all(path.stem.isdigit() for path in masks.values()):
+        return {numbers[place]: path for place, path in masks.items()}
+    return masks
+
+
+def _count(mask: Path | None, truth: Path) -> Ints:
+    true = _read_grey(truth)
+    levels = np.zeros_like(true) if mask is None else _read_grey(mask)
+    if levels.shape != true.shape:
+        sizes = (f"{side.shape[1]}x{side.shape[0]}" for side in (levels, true))
+        raise LifeclefError("{} is {}, but its truth is {}.".format(mask, *sizes))
+    pairs = np.bincount((true.astype(np.uint16) * LEVELS + levels).ravel(), minlength=LEVELS**2)
+    pairs = pairs.reshape(LEVELS, LEVELS)
+    strange = set(np.flatnonzero(pairs.any(axis=1))) - {*_BACKGROUND, _FOREGROUND, *_IGNORED}
+    if strange:
+        raise LifeclefError(
+            f"{truth} has the grey level {min(strange)}. In a true mask 255 moves, 0 and 50 do "
+            "not, and 85 and 170 are not scored."
+        )
+    return np.stack([pairs[list(_BACKGROUND)].sum(axis=0), pairs[_FOREGROUND]])
+
+
+def _read_grey(path: Path) -> Array:
+    try:
+        with open_picture(path) as opened:
+            picture = upright(opened)
+    except LifeclefError as error:
+        raise LifeclefError(f"{path} cannot be read: {error}.") from error
+    if picture.mode.startswith("I"):  # 16 bits, which Pillow would clip
+        return np.asarray(np.asarray(picture) >> 8, dtype=np.uint8)
+    return np.asarray(picture.convert("L"))
+
+
+def counts_from(levels: Ints, lowest: int) -> Floats:
+    """Give a tally's counts, if pixels from the level `lowest` up are taken to move."""
+    marked, right = levels[..., lowest:].sum(axis=(-2, -1)), levels[..., 1, lowest:].sum(axis=-1)
+    return np.stack([marked, right, levels[..., 1, :].sum(axis=-1), right], axis=-1).astype(float)
+
+
+def roc_curve(levels: Ints) -> pd.DataFrame:
+    """Give the rates at each grey level that occurs, from the highest down."""
+    used = np.flatnonzero(levels.any(axis=0))[::-1]
+    wrong, right = levels[:, used].cumsum(axis=1)
+    rates = {
+        "false_positive_rate": divide(wrong, wrong[-1:], np.nan),
+        "recall": divide(right, right[-1:], np.nan),
+        "precision": divide(right, right + wrong),
+    }
+    return pd.DataFrame({"level": used, **rates})
+
+
+def area_under(curve: pd.DataFrame) -> float:
+    """Give the ROC AUC."""
+    x, y = (np.append(0, curve[name]) for name in ("false_positive_rate", "recall"))
+    return float(np.trapezoid(y, x))

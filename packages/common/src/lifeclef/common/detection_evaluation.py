@@ -1,0 +1,189 @@
+"""Scoring detections: sound events, boxes or masks. `evaluation.evaluate` comes here for them."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common import media, tallies
+from lifeclef.common.annotations import Annotations
+from lifeclef.common.boxes.reading import has_boxes, read_annotated_video
+from lifeclef.common.boxes.scores import score_boxes
+from lifeclef.common.columns import BOXES, EVENTS, column_key, find_columns
+from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS, PLAIN_DETECTION, Detected
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.figures import Estimate, Figure, estimate
+from lifeclef.common.matching import Naming, report_never_named
+from lifeclef.common.protocols import find_protocol
+from lifeclef.common.results import Evaluation, Scores
+from lifeclef.common.sound.events import has_events, read_annotated_sound
+from lifeclef.common.sound.scores import score_events
+from lifeclef.common.tables import Source, describe
+from lifeclef.common.tallies import Findings, Pairing, pair_up, rates_table
+
+log = logging.getLogger(__name__)
+
+READERS = {"events": read_annotated_sound, "boxes": read_annotated_video}
+_SCORERS = {"events": score_events, "boxes": score_boxes}
+
+
+def detected_in(run: Source, protocol: str | None = None) -> Detected | None:
+    """Tell what a run detects, by its columns or files; None if it ranks species for queries."""
+    name = (protocol or "").lower()
+    if name and name not in DETECTION_PROTOCOLS:
+        find_protocol(name)
+    kind: Detected | None = None
+    if has_boxes(run):
+        kind = "boxes"
+    elif has_events(run):
+        kind = "events"
+    elif not isinstance(run, pd.DataFrame) and Path(run).is_dir():
+        suffixes = {media.split_suffix(entry.name)[1] for entry in Path(run).iterdir()}
+        kind = "masks" if suffixes & media.PICTURES else None
+    if name in DETECTION_PROTOCOLS:
+        scored = list(DETECTION_PROTOCOLS[name].main)
+        if kind not in (None, *scored):
+            raise LifeclefError(f"{name} scores {scored[0]}, but {describe(run)} holds {kind}.")
+        return kind or scored[0]  # whose reader says what the run lacks
+    if name and kind:
+        fitting = [other for other, rules in DETECTION_PROTOCOLS.items() if kind in rules.main]
+        raise LifeclefError(
+            f"{name} scores ranked predictions, but {describe(run)} holds {kind}. Leave the "
+            f"protocol out, or choose from {', '.join(fitting)}."
+        )
+    return kind
+
+
+def main_figure(kind: Detected, protocol: str | None) -> str:
+    """Name the figure that ranks runs."""
+    return DETECTION_PROTOCOLS.get((protocol or "").lower(), PLAIN_DETECTION).main[kind]
+
+
+def read_true(kind: Detected, truth: Source) -> Annotations:
+    """Read annotations to score against."""
+    annotations = READERS[kind](truth)
+    if annotations.is_scored:
+        log.warning("%s has a model's scores, but is taken for the truth.", describe(truth))
+    return annotations
+
+
+def lay_against(
+    kind: Detected, run: Annotations, truth: Annotations, naming: Naming, threshold: float | None
+) -> tuple[Pairing, Findings]:
+    """Match a run's detections with the annotations."""
+    pairing = pair_up(run, truth, naming)
+    return pairing, _SCORERS[kind](pairing, threshold)
+
+
+def evaluate_detections(
+    kind: Detected,
+    run: Source,
+    truth: Source,
+    protocol: str | None,
+    naming: Naming,
+    *,
+    by: str | None,
+    threshold: float | None,
+    seed: int,
+) -> Evaluation:
+    """Score detections, with intervals over recordings."""
+    if kind == "masks":
+        return _evaluate_masks(run, truth, by, threshold)
+    detections = READERS[kind](run)
+    pairing, findings = lay_against(kind, detections, read_true(kind, truth), naming, threshold)
+    main, count = main_figure(kind, protocol), len(pairing.recordings)
+    if main not in findings.figures:
+        raise LifeclefError(f"{protocol} counts species, and the truth names none.")
+    key = detections.key
+    names = pairing.recordings[key].tolist()
+    totals = findings.tally.counts().ravel().astype(int).tolist()
+    per_species = _per_species(pairing, findings)
+    return Evaluation(
+        **vars(
+            _score(findings.figures, main, count, seed, pairing.missing, len(pairing.detections))
+        ),
+        per_query=rates_table(key, names, findings.tally.counts(count)[:, 0]),
+        auc_per_species=dict(per_species.set_index("species").get("auc", pd.Series()).dropna()),
+        never_named=_never_named(pairing),
+        by={} if by is None else _break_down(pairing, findings, by, seed),
+        kind=kind,
+        facts={**dict(zip(tallies.COUNTS, totals, strict=True)), **findings.facts},
+        tables={"per_species": per_species, **findings.tables},
+    )
+
+
+def _score(
+    figures: Mapping[str, Figure], main: str, count: int, seed: int, missing: int = 0, rows: int = 0
+) -> Scores:
+    if count > 1:
+        return Scores(count, count, missing, main, estimate(figures, np.arange(count), seed, rows))
+    values = {name: figure.weighted(np.ones((1, 1))).item() for name, figure in figures.items()}
+    return Scores(1, 1, missing, main, _without_intervals(values))
+
+
+def _without_intervals(values: Mapping[str, float]) -> dict[str, Estimate]:
+    """One recording says nothing of how the next will differ."""
+    return {name: Estimate(value, np.nan, np.nan) for name, value in values.items()}
+
+
+def _per_species(pairing: Pairing, findings: Findings) -> pd.DataFrame:
+    counts = findings.named.counts(None, count := len(pairing.species))[0]
+    table = rates_table("species", pairing.species, counts)
+    table = table.assign(**{name: cells[:count] for name, cells in findings.per_species.items()})
+    table = table[table["detections"] + table["annotations"] > 0]
+    return table.sort_values("species", ignore_index=True)
+
+
+def _never_named(pairing: Pairing) -> dict[str, list[str]]:
+    named, true = (rows["taxon"].to_numpy() for rows in (pairing.detections, pairing.annotations))
+    named, true = named[named != tallies.NO_SPECIES], true[true != tallies.NO_SPECIES]
+    if pairing.known is not None:
+        true = true[pairing.known[true]]
+    return report_never_named(pairing.species, named, true) if len(named) else {}
+
+
+def _break_down(pairing: Pairing, findings: Findings, by: str, seed: int) -> dict[str, Scores]:
+    key, count = str(pairing.recordings.columns[0]), len(pairing.recordings)
+    parts = {}
+    if column_key(by) == "species":
+        for taxon in np.unique(findings.named.annotations["taxon"]).tolist():
+            counts = findings.named.of_taxon(taxon).counts(count)[:, 0]
+            parts[pairing.species[taxon]] = counts[counts.any(axis=1)]
+    elif key in find_columns([by], {**EVENTS, **BOXES}):
+        parts = dict(zip(pairing.recordings[key], findings.tally.counts(count), strict=True))
+    else:
+        raise LifeclefError(f"Detections are broken down by species or by {key}, not by '{by}'.")
+    return {
+        level: _score(tallies.rate_figures(parts[level]), "f1", len(parts[level]), seed)
+        for level in sorted(parts)
+    }
+
+
+def _evaluate_masks(
+    run: Source, truth: Source, by: str | None, threshold: float | None
+) -> Evaluation:
+    from lifeclef.common.boxes import masks  # other scoring starts faster without Pillow
+
+    if isinstance(run, pd.DataFrame) or isinstance(truth, pd.DataFrame) or by:
+        raise LifeclefError("Masks are scored as a whole, against a folder of true masks.")
+    by_frame, missing = masks.count_levels(Path(run), Path(truth))
+    levels = np.stack(list(by_frame.values()))
+    top = masks.LEVELS - 1 if levels[..., 2:].any() else 1  # some programs write 0 and 1
+    counts = masks.counts_from(
+        levels, int(np.ceil(top * (0.5 if threshold is None else threshold)))
+    )
+    curve, totals = masks.roc_curve(levels.sum(axis=0)), counts.sum(axis=0)
+    values = {name: formula(totals).item() for name, formula in tallies.RATES.items()}
+    figures = _without_intervals(values | {"auc": masks.area_under(curve)})
+    return Evaluation(
+        **vars(Scores(len(levels), 1, missing, "f1", figures)),
+        per_query=rates_table("frame", list(map(str, by_frame)), counts),
+        auc_per_species={},
+        never_named={},
+        by={},
+        kind="masks",
+        facts=dict(zip(tallies.COUNTS, totals.astype(int).tolist(), strict=True)),
+        tables={"roc": curve},
+    )
