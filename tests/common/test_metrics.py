@@ -11,6 +11,7 @@ from sklearn import metrics as sk
 from lifeclef.common import metrics
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.rankings import Rankings
+from lifeclef.common.runs import run_from_scores
 
 seeds = st.integers(0, 10_000)
 
@@ -117,3 +118,11 @@ def test_scoring_imports_no_heavy_library():
     for module in ("metrics", "splits", "runs"):
         loaded = subprocess.check_output([sys.executable, "-c", code.format(metrics=module)])
         assert not {b"torch", b"scipy", b"sklearn"} & set(loaded.split())
+
+
+@given(seeds, st.integers(1, 12))
+def test_a_short_list_is_the_beginning_of_the_whole_one(seed, top):
+    scores = np.random.default_rng(seed).random((4, 20)).round(1)
+    run = run_from_scores(list("abcd"), list(map(str, range(20))), scores, top)
+    expected = np.argsort(-scores, kind="stable")[:, :top].ravel()
+    assert run["species"].astype(int).tolist() == expected.tolist()

@@ -19,7 +19,7 @@ from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.file_names import is_absolute, match_files, without_suffix
 from lifeclef.common.names import usual_spellings
 from lifeclef.common.queries import plain_path
-from lifeclef.common.tables import PathLike, Source, describe, read_table
+from lifeclef.common.tables import PathLike, Source, describe, read_table, recode
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class Annotations:
         """Give the recordings new names, and drop those that get none."""
 
         def rename(table: pd.DataFrame) -> pd.DataFrame:
-            new = table[self.key].map(names).astype("str")
+            new = recode(table[self.key], names, "str")
             return table.assign(**{self.key: new})[new.notna()]
 
         return replace(
@@ -116,8 +116,8 @@ def read_annotations(source: Source, kind: Kind) -> Annotations:
     key, files = found.key, found.files.drop_duplicates(found.key, ignore_index=True)
     species = found.rows["species"]
     rows = found.rows.assign(
-        species=species.map(usual_spellings(species.tolist())).astype("str"),
-        path=found.rows[key].map(files.set_index(key)["path"]).astype("str"),
+        species=recode(species, usual_spellings(species.value_counts(sort=False).to_dict()), "str"),
+        path=recode(found.rows[key], files.set_index(key)["path"], "str"),
     )
     listed = found.listed.drop_duplicates(ignore_index=True)
     return replace(found, rows=rows.reset_index(drop=True), files=files, listed=listed)

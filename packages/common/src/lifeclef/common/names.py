@@ -5,7 +5,8 @@ import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from lifeclef.common.errors import list_some
 
@@ -101,8 +102,8 @@ def species_keys(names: Iterable[str]) -> dict[str, str]:
     return {name: stems.get(whole, whole) for name, whole in folded.items()}
 
 
-def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Map each spelling to the commonest spelling of its species."""
+def usual_spellings(names: Iterable[str] | Mapping[Any, int]) -> dict[str, str]:
+    """Map each spelling to the commonest spelling of its species. Names may come counted."""
     counts = Counter(names)
     keys = species_keys(counts)
     usual: dict[str, str] = {}

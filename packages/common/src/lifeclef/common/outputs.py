@@ -1,6 +1,5 @@
 """Writing results: whole or not at all, never over the user's files unasked, never as formulas."""
 
-import io
 import os
 import secrets
 import shutil
@@ -11,11 +10,15 @@ from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lifeclef.common.errors import LifeclefError
 
 _FORMULA = r"^'*[=+\-@]"
 _NUMBER = r"[+\-]?[\d.,]+"
+_ROWS_AT_ONCE = 200_000
+_PLAIN_DIGITS = 1e9  # Arrow gives larger numbers an exponent
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -101,26 +104,52 @@ def staged_text(path: Path, overwrite: bool) -> Iterator[TextIO]:
         yield file
 
 
-def append_csv(rows: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
+def append_csv(rows: pd.DataFrame, file: TextIO) -> None:
     """Write rows, after a header if the file is empty.
 
     Text that a spreadsheet would run gets a leading apostrophe, which `read_table` removes.
     """
-    rows = rows.copy(deep=False)
-    for name, column in rows.items():
-        if column.dtype.kind == "b":
-            rows[name] = column.map({True: "true", False: "false"})
-        elif column.dtype.kind == "O":
-            text = column.astype("str")
-            is_formula = text.str.contains(_FORMULA) & ~text.str.fullmatch(_NUMBER)
-            rows[name] = text.mask(is_formula, "'" + text)
-    rows.to_csv(file, sep=separator, index=False, header=file.tell() == 0, lineterminator="\n")
+    if file.tell() == 0:
+        file.write(_header(rows, ",") + "\n")
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        lines = _lines(rows.iloc[start : start + _ROWS_AT_ONCE], ",")
+        whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
+        file.write(pc.binary_join(whole, _text("\n"))[0].as_py() + "\n")
 
 
 def csv_lines(rows: pd.DataFrame, separator: str = ",") -> list[str]:
-    """Give the header, and a line for each row. No cell may hold a line break."""
-    append_csv(rows, text := io.StringIO(), separator)
-    return text.getvalue().split("\n")[:-1]
+    """Give the header, and a line for each row."""
+    return [_header(rows, separator), *_lines(rows, separator).to_pylist()]
+
+
+def _header(rows: pd.DataFrame, separator: str) -> str:
+    return separator.join(_cells(pd.Series(rows.columns, dtype="str"), separator).to_pylist())
+
+
+def _lines(rows: pd.DataFrame, separator: str) -> pa.Array:
+    """Arrow joins cells ten times faster than `to_csv`."""
+    columns = [_cells(column, separator) for _, column in rows.items()]
+    return pc.binary_join_element_wise(*columns, _text(separator), null_handling="replace")
+
+
+def _cells(column: pd.Series, separator: str) -> pa.Array:
+    if column.dtype.kind in "biuf":
+        cells = pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
+        if column.dtype.kind != "f":
+            return cells.cast(pa.large_string())
+        is_whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), _PLAIN_DIGITS))
+        points = pc.if_else(is_whole, _text(".0"), _text(""))  # so that it is read back as a float
+        return pc.binary_join_element_wise(cells.cast(pa.large_string()), points, _text(""))
+    codes, names = pd.factorize(column if column.dtype == "category" else column.astype("str"))
+    text = pd.Series(names).astype("str")
+    text = text.mask(text.str.contains(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
+    needs_quotes = text.str.contains(f'[{separator}"\r\n]')
+    text = text.mask(needs_quotes, '"' + text.str.replace('"', '""') + '"')
+    return pa.array(text.tolist(), pa.large_string()).take(pa.array(codes, mask=codes < 0))
+
+
+def _text(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
 
 
 def write_csv(rows: pd.DataFrame, path: Path, overwrite: bool = False) -> None:

@@ -68,7 +68,9 @@ class Rankings:
 
     def _weigh(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """For each positive: its weight, and that of the negatives above it, and above or tied."""
-        running = np.concatenate([[0], np.cumsum(weights[self._negatives])])
+        running = np.zeros(len(self._negatives) + 1)
+        weights.astype(float).take(self._negatives, out=running[1:], mode="clip")  # unbuffered
+        np.cumsum(running, out=running)
         start = running[self._before_list]
         above, above_or_tied = running[self._before_tie], running[self._before_self]
         return weights[self._positives], above - start, above_or_tied - start

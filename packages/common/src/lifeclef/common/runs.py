@@ -95,15 +95,30 @@ def run_from_scores(
        query  rank      species  probability
     0  a.wav     1  Parus major          0.8
     """
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
+    best = _best_columns(scores, top)
     return pd.DataFrame(
         {
-            "query": np.repeat(np.array(list(queries), dtype=object), best.shape[1]),
+            "query": pd.array(list(queries), "str").repeat(best.shape[1]),
             "rank": np.tile(np.arange(1, best.shape[1] + 1), len(best)),
-            "species": np.array(species, dtype=object)[best.ravel()],
+            "species": pd.array(list(species), "str").take(best.ravel()),
             "probability": np.take_along_axis(scores, best, axis=1).ravel(),
         }
     )
+
+
+def _best_columns(scores: Floats, top: int) -> Ints:
+    """Give each row's `top` columns, best first, and in a tie the earlier first."""
+    if scores.shape[1] <= 2 * top or np.isnan(scores).any():
+        return np.argsort(-scores, axis=1, kind="stable")[:, :top]
+    lowest = np.partition(scores, -top, axis=1)[:, [-top]]
+    is_kept = scores >= lowest
+    tied = np.flatnonzero(is_kept.sum(axis=1) > top)
+    above, level = scores[tied] > lowest[tied], scores[tied] == lowest[tied]
+    room = top - above.sum(axis=1, keepdims=True)
+    is_kept[tied] = above | (level & (level.cumsum(axis=1) <= room))
+    columns = np.nonzero(is_kept)[1].reshape(len(scores), top)
+    order = np.argsort(-np.take_along_axis(scores, columns, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(columns, order, axis=1)
 
 
 def codes_of(column: pd.Series) -> Ints:

@@ -2,12 +2,12 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -125,6 +125,12 @@ def without_no_values(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Empty the cells that only say that they are empty."""
     marks = [cell for cell in cells.unique() if cell and cell.lower() in NO_VALUE]
     return cells.mask(cells.isin(marks), "") if marks else cells
+
+
+def recode(cells: pd.Series, mapping: "Mapping[str, Any] | pd.Series", dtype: Any) -> pd.Series:
+    """Map text as `Series.map` does, but look each distinct cell up only once."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(pd.Series(distinct).map(mapping).astype(dtype).array.take(codes), cells.index)
 
 
 def describe(source: Source) -> str:

@@ -14,6 +14,7 @@ from lifeclef.common.figures import Figure, OfCounts
 from lifeclef.common.file_names import match_files
 from lifeclef.common.matching import Naming, check_naming
 from lifeclef.common.runs import class_ids
+from lifeclef.common.tables import recode
 from lifeclef.common.taxa import Taxa
 
 log = logging.getLogger(__name__)
@@ -66,17 +67,17 @@ def pair_up(run: Annotations, truth: Annotations, naming: Naming) -> Pairing:
             some = list_some(naming.known, 2)
             raise LifeclefError(f"No species of --classes ({some}) is in the truth.")
     taxon_of = dict(zip([*true, *named], taxa.numbers([*true, *named]).tolist(), strict=True))
-    names = pd.Index(truth.names)
+    number_of = {name: number for number, name in enumerate(truth.names)}
 
     def numbered(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = rows.assign(recording=names.get_indexer(pd.Index(rows[key])))
+        rows = rows.assign(recording=recode(rows[key], number_of, "int64"))
         if "species" in rows:
-            rows["taxon"] = rows["species"].map(taxon_of | {"": NO_SPECIES}).astype(np.int64)
+            rows["taxon"] = recode(rows["species"], taxon_of | {"": NO_SPECIES}, "int64")
         return rows.reset_index(drop=True)
 
     recordings = truth.files.set_index(key).combine_first(run.files.set_index(key))
     return Pairing(
-        recordings.reindex(names).rename_axis(key).reset_index(),
+        recordings.reindex(truth.names).rename_axis(key).reset_index(),
         taxa.names,
         numbered(run.rows),
         numbered(truth.rows),

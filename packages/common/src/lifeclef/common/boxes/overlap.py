@@ -27,12 +27,10 @@ def _ious(boxes: Floats, others: Floats) -> Floats:
 class Overlaps:
     """The overlapping pairs of a found and a true box of one frame, for all frames at once.
 
-    The found boxes must come best first. A true box that is `optional` is matched last.
+    The found boxes must come best first.
     """
 
-    def __init__(
-        self, found_frames: Ints, found: Floats, true_frames: Ints, true: Floats, optional: Bools
-    ) -> None:
+    def __init__(self, found_frames: Ints, found: Floats, true_frames: Ints, true: Floats) -> None:
         by_frame = np.argsort(true_frames, kind="stable")
         first = np.searchsorted(true_frames[by_frame], found_frames)
         counts = np.searchsorted(true_frames[by_frame], found_frames, side="right") - first
@@ -43,16 +41,19 @@ class Overlaps:
             iou = _ious(found[ours], true[theirs])
             parts.append((ours[iou > 0], theirs[iou > 0], iou[iou > 0]))
         ours, theirs, iou = (np.concatenate(column) for column in zip(*parts, strict=True))
-        order = np.lexsort((-theirs, -iou, optional[theirs], ours))
+        order = np.lexsort((-theirs, -iou, ours))
         self.found, self.true, self.iou = ours[order], theirs[order], iou[order]
         self._sizes = len(found), len(true)
 
-    def match(self, allowed: Bools) -> Ints:
+    def match(self, allowed: Bools, optional: Bools) -> Ints:
         """Give each found box its true one or UNMATCHED, among the `allowed` pairs.
 
-        As in COCO, each in turn takes the free true box that it overlaps most.
+        As in COCO, each in turn takes the free true box that it overlaps most, and an
+        `optional` one only if there is no other.
         """
         found, true = self.found[allowed], self.true[allowed]
+        order = np.argsort(2 * found + optional[true], kind="stable")
+        found, true = found[order], true[order]
         matches, is_taken = np.full(self._sizes[0], UNMATCHED), np.zeros(self._sizes[1], bool)
         while len(found):
             # A box gets its first choice once no better box could still want that.

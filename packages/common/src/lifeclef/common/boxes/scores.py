@@ -30,25 +30,24 @@ def score_boxes(pairing: Pairing, threshold: float | None) -> Findings:
         log.warning("Not analysed, and so not scored: %s.", counted(left_out, "annotated frame"))
     if listed.empty:
         raise LifeclefError("The truth lists no frame that the run analysed.")
-    true, found = (
-        rows[pd.Series(_frames(rows)).isin(_frames(listed)).to_numpy()]
-        for rows in (in_decoded_frames(pairing.annotations, pairing.recordings), pairing.detections)
-    )
+    true = _on_frames(in_decoded_frames(pairing.annotations, pairing.recordings), listed)
+    found = _on_frames(pairing.detections, listed)
     if "score" in found:
         found = found[~(found["score"] < (-np.inf if threshold is None else threshold))]
         found = found.sort_values("score", ascending=False, kind="stable")
     count, optional = len(pairing.recordings), true["optional"].to_numpy(bool)
-    overlaps = _overlaps(found, true, optional)
+    boxes = found[BOX].to_numpy(float), true[BOX].to_numpy(float)
+    pairs = Overlaps(_frames(found), boxes[0], _frames(true), boxes[1])
 
     def tally_at(overlap: float) -> Tally:
-        return _tally(found, true, optional, overlaps.match(overlaps.iou >= overlap - _ROUNDING))
+        return _tally(found, true, optional, pairs.match(_reach(pairs, overlap), optional))
 
     tallies = {overlap: tally_at(overlap) for overlap in _OVERLAPS.tolist()}
     figures = tallies[HIT_OVERLAP].figures(count)
     figures["recall_70"] = tallies[STRICT_OVERLAP].figures(count)["recall"]
     curve = pd.DataFrame({"overlap": _OVERLAPS})
     curve["recall"] = [recall(tally.counts()).item() for tally in tallies.values()]
-    named, per_species = _named_tally(found, true, pairing.known), {}
+    named, per_species = _named_tally(found, true, pairs, pairing.known), {}
     if len(named.annotations):
         figures |= _species_figures(named, count, len(pairing.species))
         per_species["counting_score"] = _counting(named.counts(None, len(pairing.species))[0])
@@ -62,6 +61,11 @@ def _frames(rows: pd.DataFrame) -> Ints:
     return frames
 
 
+def _on_frames(rows: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
+    is_listed: Bools = pd.Series(_frames(rows)).isin(_frames(listed)).to_numpy()
+    return rows.select_dtypes(exclude="str")[is_listed]
+
+
 def _analysed(listed: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
     """Keep the frames that a run was asked to look at, if it says which."""
     asked = videos.reindex(columns=["first", "last", "step"]).iloc[listed["recording"]]
@@ -71,9 +75,8 @@ def _analysed(listed: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
     return listed[is_asked]
 
 
-def _overlaps(found: pd.DataFrame, true: pd.DataFrame, optional: Bools) -> Overlaps:
-    boxes = found[BOX].to_numpy(float), true[BOX].to_numpy(float)
-    return Overlaps(_frames(found), boxes[0], _frames(true), boxes[1], optional)
+def _reach(pairs: Overlaps, overlap: float) -> Bools:
+    return pairs.iou >= overlap - _ROUNDING
 
 
 def _tally(found: pd.DataFrame, true: pd.DataFrame, optional: Bools, matches: Ints) -> Tally:
@@ -84,16 +87,15 @@ def _tally(found: pd.DataFrame, true: pd.DataFrame, optional: Bools, matches: In
     return Tally.of(found[counts], is_right[counts], true[~optional], is_found[~optional])
 
 
-def _named_tally(found: pd.DataFrame, true: pd.DataFrame, known: Bools | None) -> Tally:
+def _named_tally(
+    found: pd.DataFrame, true: pd.DataFrame, pairs: Overlaps, known: Bools | None
+) -> Tally:
     """Match within each species. A fish with no name, or outside --classes, may be called any."""
     taxa = true["taxon"].to_numpy()
     is_open = taxa == NO_SPECIES if known is None else ~np.append(known, False)[taxa]
     optional = true["optional"].to_numpy(bool) | is_open
-    pairs = _overlaps(found, true, optional)
     agrees = is_open[pairs.true] | (found["taxon"].to_numpy()[pairs.found] == taxa[pairs.true])
-    return _tally(
-        found, true, optional, pairs.match(agrees & (pairs.iou >= HIT_OVERLAP - _ROUNDING))
-    )
+    return _tally(found, true, optional, pairs.match(agrees & _reach(pairs, HIT_OVERLAP), optional))
 
 
 def _counting(counts: Array) -> Floats:

@@ -11,7 +11,7 @@ from lifeclef.common import cells
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.box_tables import NO_NAME, NO_TRACK, boxes_from_cells
 from lifeclef.common.outputs import csv_lines
-from lifeclef.common.tables import HEAD_BYTES, Table, read_headerless
+from lifeclef.common.tables import HEAD_BYTES, Table, read_headerless, recode
 
 # A comment that names the columns, or a track, a picture's name, and seven numbers.
 VIAME_LINE = re.compile(
@@ -37,8 +37,9 @@ def parse_viame(path: Path) -> Annotations:
     pairs = max(1, (grid.shape[1] - len(_FIXED) + 1) // 2)
     grid = grid.reindex(columns=range(len(_FIXED) + 2 * pairs), fill_value="").astype("str")
     names, scores = grid.iloc[:, len(_FIXED) :: 2], grid.iloc[:, len(_FIXED) + 1 :: 2]
-    is_pair = ((names != "") & ~names.apply(lambda column: column.str.startswith("("))).to_numpy()
-    is_pair = np.logical_and.accumulate(is_pair.astype(bool), axis=1)  # attributes follow the pairs
+    words = names.to_numpy().astype(str)
+    is_pair = (words != "") & ~np.strings.startswith(words, "(")
+    is_pair = np.logical_and.accumulate(is_pair, axis=1)  # attributes follow the pairs
     confidences = Table(scores.where(is_pair, "").add_prefix("score of column "), str(path), "line")
     numbers = np.column_stack(
         [confidences.numbers(n, optional=True) for n in confidences.rows.columns]
@@ -48,7 +49,7 @@ def parse_viame(path: Path) -> Annotations:
     rows = table.rows[["track", "frame", "x", "y"]].assign(
         width=table.numbers("right") - table.numbers("x"),
         height=table.numbers("bottom") - table.numbers("y"),
-        species=pd.array(np.where(is_pair[best], names.to_numpy()[best], ""), dtype="str"),
+        species=pd.array(np.where(is_pair[best], words[best], ""), dtype="str"),
     )
     score = table.numbers("score", optional=True)
     if ((score > 0) & (score < 1)).any() or (numbers[best] < 1).any():  # people are always sure
@@ -78,7 +79,7 @@ def in_decoded_frames(rows: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
     rates = videos.set_index("video").reindex(columns=["fps", "annotated_fps"]).astype(float)
     steps = rates["fps"] / rates["annotated_fps"]
     steps = steps.where(np.isfinite(steps) & (steps > _SAME_RATE), 1.0)
-    frames = rows["frame"] * rows["video"].map(steps).astype(float)
+    frames = rows["frame"] * recode(rows["video"], steps, "float64")
     return rows.assign(frame=frames.round().astype(np.int64))
 
 
