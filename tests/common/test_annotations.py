@@ -60,7 +60,7 @@ def test_a_combined_table_counts_from_each_file(write):
     ],
 )
 def test_kaggle_labels_of_every_year(write, text):
-    recording, labels = write("soundscapes/x_1.ogg"), write("labels.csv", text)
+    recording, labels = write("soundscapes/x_1_20190904.ogg"), write("labels.csv", text)
     assert events_of(labels) == [["x_1", 5, 10, "a"], ["x_1", 5, 10, "b"]]
     found = read_annotated_sound(labels)
     assert found.listed["end"].tolist() == [5, 10]
@@ -89,6 +89,8 @@ def test_other_data_is_not_taken_for_annotations(write, tmp_path):
     write("wren/1.xml", "<Audio><Species>wren</Species></Audio>")
     write("notes.txt", "")
     write("train.csv", "path,species,duration\nwren/1.wav,wren,5\n")
+    write("log.csv", "row_id,path,species,start_time,duration,seconds\n")
+    write("crops.csv", "path,species,frame,x,y,width,height\n")
     write("run.txt", "1;2;0.5;1\n")
     write("found.csv", "file,start,end,species,probability\n")
     write("found.files.csv", "file,duration\n")
@@ -166,6 +168,8 @@ COCO = {
         ("reef.csv", "7,a.png,4,1,2,11,22,1,-1,cod,0.2,jack,0.8,(atr) big 1,(poly) 1 2\n", "jack"),
         ("reef.csv", "# 1: Detection or Track-id,2: Video\n7,,4,1,2,11,22,1,-1\n", ""),
         ("reef.txt", "5,7,2,3,10,20,1,-1,-1,-1\n", ""),
+        ("reef.csv", "5;7;2;3;10;20;1;-1;-1;-1;\n", ""),
+        ("reef.csv", "sep=;\n# 1: Detection or Track-id;2\n7;;4;1;2;11;22;1;-1\n", ""),
         ("reef.coco.json", json.dumps(COCO), "jack"),
         ("a.csv", "Video;Frame;Track;X;Y;W;H;Species\nreef;4;7;1;2;10,0;20;jack\n", "jack"),
     ],

@@ -153,3 +153,13 @@ def test_what_is_only_for_ranked_runs_says_so():
     ]:
         with pytest.raises(LifeclefError, match=message):
             attempt()
+
+
+def test_kaggle_ids_may_leave_the_date_out():
+    truth = pd.DataFrame({"filename": ["COR", "SSW"], "seconds": 5, "birds": "wren"})
+    assert evaluate(events((0, 5), (0, 5), file=["COR_2019.ogg", "SSW.ogg"]), truth)["f1"] == 1
+
+
+def test_a_ranked_run_of_numbers_and_tabs_is_not_taken_for_labels(write):
+    run, truth = write("run.txt", "1\t2\t0.5\t1\n"), write("truth.txt", "1;2\n")
+    assert evaluate(run, truth, "geolifeclef2018")["mrr"] == 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 # Our name for a column -> its other names, the most trusted first.
 Vocabulary = Mapping[str, Sequence[str]]
@@ -106,7 +106,13 @@ def find_columns(header: Sequence[str], vocabulary: Vocabulary) -> dict[str, lis
     keys = [column_key(cell) for cell in header]
     found: dict[str, list[int]] = {}
     for name, other_names in vocabulary.items():
-        best = next((key for key in map(column_key, (name, *other_names)) if key in keys), None)
-        if best is not None:
+        known = _keys_of(name, *other_names)
+        if not known.keys().isdisjoint(keys):
+            best = min(known.keys() & keys, key=known.__getitem__)
             found[name] = [position for position, key in enumerate(keys) if key == best]
     return found
+
+
+@cache
+def _keys_of(*names: str) -> dict[str, int]:
+    return {key: place for place, key in enumerate(dict.fromkeys(map(column_key, names)))}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lifeclef.common import media, tallies
 from lifeclef.common.annotations import Annotations
+from lifeclef.common.boxes.box_tables import is_box_table
 from lifeclef.common.boxes.reading import has_boxes, read_annotated_video
 from lifeclef.common.boxes.scores import score_boxes
 from lifeclef.common.columns import BOXES, EVENTS, column_key, find_columns
@@ -18,9 +19,10 @@ from lifeclef.common.figures import Estimate, Figure, estimate
 from lifeclef.common.matching import Naming, report_never_named
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.results import Evaluation, Scores
+from lifeclef.common.sound.event_tables import is_event_table
 from lifeclef.common.sound.events import has_events, read_annotated_sound
 from lifeclef.common.sound.scores import score_events
-from lifeclef.common.tables import Source, describe
+from lifeclef.common.tables import Source, describe, read_header
 from lifeclef.common.tallies import Findings, Pairing, pair_up, rates_table
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,8 @@ def detected_in(run: Source, protocol: str | None = None) -> Detected | None:
     name = (protocol or "").lower()
     if name and name not in DETECTION_PROTOCOLS:
         find_protocol(name)
+        _refuse_table_of_detections(run, name)
+        return None
     kind: Detected | None = None
     if has_boxes(run):
         kind = "boxes"
@@ -47,13 +51,21 @@ def detected_in(run: Source, protocol: str | None = None) -> Detected | None:
         if kind not in (None, *scored):
             raise LifeclefError(f"{name} scores {scored[0]}, but {describe(run)} holds {kind}.")
         return kind or scored[0]  # whose reader says what the run lacks
-    if name and kind:
-        fitting = [other for other, rules in DETECTION_PROTOCOLS.items() if kind in rules.main]
+    return kind
+
+
+def _refuse_table_of_detections(run: Source, protocol: str) -> None:
+    """Only a header tells: an edition's run file, all numbers, can look like Audacity's labels."""
+    if not isinstance(run, pd.DataFrame) and not Path(run).is_file():
+        return
+    header = read_header(run, {**EVENTS, **BOXES})
+    if is_event_table(header) or is_box_table(header):
+        kind = "boxes" if is_box_table(header) else "events"
+        fitting = [name for name, rules in DETECTION_PROTOCOLS.items() if kind in rules.main]
         raise LifeclefError(
-            f"{name} scores ranked predictions, but {describe(run)} holds {kind}. Leave the "
+            f"{protocol} scores ranked predictions, but {describe(run)} holds {kind}. Leave the "
             f"protocol out, or choose from {', '.join(fitting)}."
         )
-    return kind
 
 
 def main_figure(kind: Detected, protocol: str | None) -> str:

@@ -29,12 +29,17 @@ def is_absolute(name: str) -> bool:
 
 
 def match_files(
-    ours: Sequence[str], theirs: Sequence[str], *, across_folders: bool = True
+    ours: Sequence[str],
+    theirs: Sequence[str],
+    *,
+    across_folders: bool = True,
+    are_ids: bool = False,
 ) -> dict[str, str]:
     """Pair names one to one, with or without their extensions.
 
     Whole paths decide. Only if none is shared does a path match one that it ends, and only then
-    a name in another folder. A name that could mean two files is an error.
+    a name in another folder. A name that could mean two files is an error. With `are_ids`, one of
+    `ours` may be only the beginning of a name, as Kaggle leaves the date out.
 
     >>> match_files(["north/1.wav", "south/1.wav"], ["D:/2024/south/1.WAV"])
     {'south/1.wav': 'D:/2024/south/1.WAV'}
@@ -58,7 +63,15 @@ def match_files(
     if whole:  # an absolute path had no way to match whole
         taken = {name for pair in whole for name in pair}
         ends = [pair for pair in ends if taken.isdisjoint(pair) and any(map(is_absolute, pair))]
-    return _one_to_one(whole + ends or _closest(namesakes))
+    pairs = whole + ends or _closest(namesakes)
+    if are_ids:
+        taken = {name for pair in pairs for name in pair}
+        spare = [name for name in theirs if name not in taken]
+        for one in (name for name in ours if name not in taken):
+            pairs += [
+                (one, name) for name in spare if parts[name][-1].startswith(f"{parts[one][-1]}_")
+            ]
+    return _one_to_one(pairs)
 
 
 def _shared_end(one: list[str], other: list[str]) -> int:

@@ -51,7 +51,7 @@ def fuse(
     records = None if data is None else read_records(data)
     tables = []
     for source in as_sources(runs):
-        if kind := detected_in(source):
+        if kind := detected_in(source, protocol):
             raise LifeclefError(f"{describe(source)} holds {kind}: only ranked runs can be fused.")
         table = read_any_run(source, find_protocol(protocol))
         if rule != "rank" and not gives_probabilities(table):

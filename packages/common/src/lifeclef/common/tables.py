@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from lifeclef.common import cells
 from lifeclef.common.arrays import Bools, Floats
-from lifeclef.common.columns import Vocabulary, find_columns
+from lifeclef.common.columns import Vocabulary, column_key, find_columns
 from lifeclef.common.errors import LifeclefError, list_some
 
 PathLike = str | os.PathLike[str]
@@ -25,6 +25,7 @@ Data = Source | Iterable[Source]
 # What R, pandas, Excel and Xeno-canto write for "no value".
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "unknown", "not specified")
 _TITLE_ROWS = 50  # the header is sought this far down
+_WORTH_THREADS = 10_000  # rows
 HEAD_BYTES = 200_000  # enough for a header that names every bird
 
 
@@ -43,6 +44,12 @@ class Table:
     rows: pd.DataFrame
     source: str
     unit: str = "row"
+    header: Sequence[str] = ()  # as it is written
+
+    def require(self, column: str) -> None:
+        """Fail unless the table has a column."""
+        if column not in self.rows:
+            raise _missing(self.source, column, self.header, has_header=True)
 
     def fail(self, position: int, problem: str) -> NoReturn:
         """Raise an error that names the row at `position`."""
@@ -82,12 +89,15 @@ def read_table(source: Source, vocabulary: Vocabulary, required: Sequence[Sequen
     found = find_columns(header, vocabulary)
     for choices in required:
         if not found.keys() & choices:
-            raise MissingColumnError(
-                f"{name} has no column '{choices[0]}': "
-                + (f"its columns are {list_some(header, 12)}." if any(header) else "it is empty."),
-                has_header=bool(found) or isinstance(source, pd.DataFrame),
-            )
-    return Table(_name_columns(Table(tidy_cells(read_body()), name), header, found), name)
+            has_header = bool(found) or isinstance(source, pd.DataFrame)
+            raise _missing(name, choices[0], header, has_header=has_header)
+    rows = _name_columns(Table(tidy_cells(read_body()), name), header, found)
+    return Table(rows, name, header=header)
+
+
+def _missing(source: str, column: str, header: Sequence[str], has_header: bool) -> Exception:
+    found = f"its columns are {list_some(header, 12)}." if any(header) else "it is empty."
+    return MissingColumnError(f"{source} has no column '{column}': {found}", has_header=has_header)
 
 
 def read_header(source: Source, vocabulary: Vocabulary) -> list[str]:
@@ -149,7 +159,8 @@ def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
         return text.str.replace(r"^'('*[=+\-@])", r"\1", regex=True) if is_guarded else text
 
     with ThreadPoolExecutor() as threads:  # Arrow releases the GIL
-        columns = list(threads.map(tidy, (column for _, column in grid.items())))
+        each = threads.map if len(grid) > _WORTH_THREADS else map
+        columns = list(each(tidy, (column for _, column in grid.items())))
     is_empty = np.ones(len(grid), dtype=bool)
     for column in columns:
         if is_empty.any():
@@ -183,9 +194,11 @@ def _find_header(
     source: Source, vocabulary: Vocabulary, most_bytes: int = -1
 ) -> tuple[list[str], Callable[[], pd.DataFrame]]:
     """Give the row that names the most known columns, and a way to read the rows below it."""
+    known = {column_key(name) for ours, others in vocabulary.items() for name in (ours, *others)}
 
     def merit(row: Sequence[str]) -> tuple[int, bool]:
-        return len(find_columns(row, vocabulary)), sum(map(bool, row)) > 1
+        names = [cell for cell in row if column_key(cell) in known]
+        return len(find_columns(names, vocabulary)) if names else 0, sum(map(bool, row)) > 1
 
     if isinstance(source, pd.DataFrame):
         return [str(column) for column in source.columns], lambda: _frame_as_text(source)

@@ -94,7 +94,8 @@ def _species_of(side: Annotations) -> list[str]:
 def _partners(run: Annotations, truth: Annotations) -> dict[str, str]:
     if not truth.names:
         raise LifeclefError("The truth has a header but no rows.")
-    partners = match_files(run.names, truth.names)
+    pairs = match_files(truth.names, run.names, are_ids=truth.lists_windows)
+    partners = {theirs: ours for ours, theirs in pairs.items()}
     if not partners:  # the truth may know a recording by another name than its file's
         name_at = dict(zip(truth.files["path"].tolist(), truth.names, strict=True))
         paths = match_files(run.names, list(filter(None, name_at)))

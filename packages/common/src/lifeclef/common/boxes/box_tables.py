@@ -7,7 +7,7 @@ import pandas as pd
 
 from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Ints
-from lifeclef.common.columns import BOXES, find_columns
+from lifeclef.common.columns import BOXES, column_key, find_columns
 from lifeclef.common.tables import Source, Table, read_table, without_no_values
 
 BOX = ["x", "y", "width", "height"]
@@ -18,8 +18,11 @@ _NEEDED = ("frame", *BOX)
 
 
 def is_box_table(header: list[str]) -> bool:
-    """Tell whether a header has a frame and a box."""
-    return find_columns(header, BOXES).keys() >= set(_NEEDED)
+    """Tell a table of boxes from one of crops or predictions, which may say where each was cut."""
+    keys = set(map(column_key, header))
+    lists_files = "video" not in keys and bool(keys & {"path", "query"})
+    has_boxes = find_columns(header, BOXES).keys() >= set(_NEEDED)
+    return has_boxes and not lists_files and "rank" not in keys
 
 
 def parse_table(source: Source) -> Annotations:

@@ -67,7 +67,7 @@ def _place(image: dict[str, Any], videos: dict[Any, str]) -> tuple[str, Any]:
 
 def _describe(box: dict[str, Any], species: dict[Any, str]) -> tuple[Any, ...]:
     x, y, width, height = box["bbox"]
-    name = species[box["category_id"]] if species else ""
+    name = str(species[box["category_id"]]).strip() if species else ""
     track = box.get("track_id", (box.get("attributes") or {}).get("track_id"))  # CVAT's place
     is_optional = bool(box.get("iscrowd") or box.get("ignore"))
     return x, y, width, height, name, track, is_optional, box.get("score"), box.get("probability")

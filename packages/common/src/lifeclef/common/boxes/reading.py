@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common import cells, media
-from lifeclef.common.annotations import Annotations, Kind, Parser, holds, read_annotations
+from lifeclef.common.annotation_files import Kind, Parser, holds, read_annotations
+from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes import box_tables, coco, fishclef, viame
 from lifeclef.common.columns import BOXES
 from lifeclef.common.tables import HEAD_BYTES, Source, read_header
@@ -48,7 +49,7 @@ def _parser_of(source: Source) -> Parser | None:
         return lambda _: coco.parse_coco(path)
     if path.suffix.lower() in (".xml", ".json"):
         return None
-    if viame.MOT_LINE.match(head) and path.suffix.lower() == ".txt":
+    if viame.MOT_LINE.match(head):
         return lambda _: viame.parse_mot(path)
     if viame.VIAME_LINE.match(head.lstrip()):
         return lambda _: viame.parse_viame(path)

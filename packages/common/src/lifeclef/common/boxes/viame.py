@@ -15,10 +15,10 @@ from lifeclef.common.tables import HEAD_BYTES, Table, read_headerless, recode
 
 # A comment that names the columns, or a track, a picture's name, and seven numbers.
 VIAME_LINE = re.compile(
-    r'(?is)"?#.{0,2000}?track-id'
-    r'|("?#[^\n]*\n\s*)*"?\d+"?([,;\t])[^,;\t\n]*(\2[ "]*-?[\d.]+[ "]*){7}'
+    r'(?i)(.*\n){0,5}"?#.{0,100}track-id'
+    r'|("?#.*\n\s*)*"?\d+"?(?P<mark>[,;\t])[^,;\t\n]*((?P=mark)[ "]*-?[\d.]+[ "]*){7}'
 )
-MOT_LINE = re.compile(r"\s*\d+, *-?\d+(, *-?[\d.]+){4,8} *(\r|\n|$)")
+MOT_LINE = re.compile(r'[\s"]*\d+(\.0+)?([ "]*[,;\t][ "]*-?[\d.]+){5,9}[ ",;\t]*(\r|\n|$)')
 _RATE = re.compile(r'(?im)^"?# *metadata.*?\bfps: *(\d+(?:\.\d+)?)')
 _SAME_RATE = 1.01  # 30 and 29.97 are one rate, rounded
 _HEADER = (
@@ -33,7 +33,9 @@ _FIXED = ("track", "picture", "frame", "x", "y", "right", "bottom", "score", "le
 def parse_viame(path: Path) -> Annotations:
     """Read one video's boxes, each under its likeliest species."""
     grid = read_headerless(path).rows
-    grid = grid[~grid[0].str.startswith("#")]
+    is_comment = grid[0].str.startswith("#")
+    is_title = ~(is_comment | grid[0].str.fullmatch(r"[\d.]+")).cummax()
+    grid = grid[~is_comment & ~is_title]
     pairs = max(1, (grid.shape[1] - len(_FIXED) + 1) // 2)
     grid = grid.reindex(columns=range(len(_FIXED) + 2 * pairs), fill_value="").astype("str")
     names, scores = grid.iloc[:, len(_FIXED) :: 2], grid.iloc[:, len(_FIXED) + 1 :: 2]
@@ -63,7 +65,7 @@ def parse_viame(path: Path) -> Annotations:
 def parse_mot(path: Path) -> Annotations:
     """Read `frame, track, left, top, width, height, confidence`, all counted from 1."""
     columns = ["frame", "track", "x", "y", "width", "height", "score"]
-    grid = read_headerless(path, [","]).rows.reindex(columns=range(len(columns)), fill_value="1")
+    grid = read_headerless(path).rows.reindex(columns=range(len(columns)), fill_value="1")
     table = Table(grid.set_axis(columns, axis="columns"), str(path), "line")
     rows = table.rows.assign(**{name: table.numbers(name) - 1 for name in ("frame", "x", "y")})
     if np.isin(score := table.numbers("score"), (-1, 0, 1)).all():  # in truth, 0 means "ignore"

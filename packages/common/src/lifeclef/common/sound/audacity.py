@@ -11,7 +11,7 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.sound.event_tables import COLUMNS, events_from_cells
 from lifeclef.common.tables import Table, tidy_cells
 
-_TIME = r"\d+(?:[.,]\d*)?(?:e-\d+)?"
+_TIME = r"\d+(?:[.,]\d*)?(?:[eE][+-]\d+)?"
 FIRST_LINE = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\r|\n|$)")
 
 

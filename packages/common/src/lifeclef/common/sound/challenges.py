@@ -9,7 +9,7 @@ import pandas as pd
 
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.arrays import Ints, count_within
-from lifeclef.common.columns import EVENTS
+from lifeclef.common.columns import RUNS, find_columns
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.outputs import csv_lines
 from lifeclef.common.queries import file_stem
@@ -46,9 +46,15 @@ def parse_birdclef(path: Path) -> Annotations:
     return events_from_cells(Table(rows, table.source, table.unit))
 
 
+def is_kaggle_matrix(header: list[str]) -> bool:
+    """Tell whether a header is `row_id`, and then nothing but species."""
+    known = find_columns(header, {**RUNS, "row_id": ()})
+    return len(header) > 1 and known == {"row_id": [0]}
+
+
 def parse_kaggle_matrix(source: Source) -> Annotations:
     """Read `row_id` and a column for each species: a run's scores, or a solution's 0 and 1."""
-    table = read_table(source, {"row_id": EVENTS["row_id"]}, [("row_id",)])
+    table = read_table(source, {"row_id": ()}, [("row_id",)])
     table.refuse(table.rows["row_id"].duplicated(), "row_id", "which an earlier row has.")
     windows = split_row_ids(table)
     species = table.rows.columns.drop(["row_id", "Usage"], errors="ignore")

@@ -7,7 +7,7 @@ from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Floats
 from lifeclef.common.columns import EVENTS, column_key, find_columns
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.tables import Source, Table, read_header, read_table, without_no_values
+from lifeclef.common.tables import Source, Table, read_table, without_no_values
 
 COLUMNS = ("file", "start", "end", "species", "low", "high")
 WINDOW_SECONDS = 5  # the grid of BirdCLEF and Kaggle
@@ -20,24 +20,27 @@ _SPENT = ("duration", "file_offset", "row_id", "seconds")
 def is_event_table(header: list[str]) -> bool:
     """Tell a table of events from one of whole recordings, or of ranked predictions."""
     found, keys = find_columns(header, EVENTS).keys(), set(map(column_key, header))
-    has_span = "start" in found and bool(found & {"end", "duration"})
-    has_label = bool(found & {"species", "class_id"})
-    is_timed = has_span or "row_id" in found or found >= {"file", "seconds"}
-    return is_timed and (has_label or "selection" in keys) and not keys & {"rank", "query"}
+    # A table of recordings may give each one's time of day, length and row number too.
+    has_length = "duration" in found and not keys & {"starttime", "begintime"}
+    has_span = "start" in found and ("end" in found or has_length)
+    is_kaggle = bool(found & {"row_id", "seconds"} and keys & {"birds", "bird"})
+    is_kaggle |= "row_id" in found and "file" not in found
+    has_label = bool(found & {"species", "class_id"}) or "selection" in keys
+    return (has_span or is_kaggle) and has_label and not keys & {"rank", "query"}
 
 
 def parse_table(source: Source) -> Annotations:
     """Read a table that has a header."""
     table = read_table(source, EVENTS, [("start", "row_id", "seconds")])
-    rows, header = table.rows, set(map(column_key, read_header(source, EVENTS)))
+    rows, header = table.rows, set(map(column_key, table.header))
     if "species" not in rows:
         if "class_id" not in rows and len(rows):
-            read_table(source, EVENTS, [("species",)])
+            table.require("species")
         rows = rows.assign(species=rows.get("class_id", ""))
     if "start" not in rows:
         return _from_kaggle_rows(Table(rows, table.source))
     if not {"end", "duration"} & set(rows):
-        read_table(source, EVENTS, [("end",)])
+        table.require("end")
     if "selection" in header:
         rows = _one_view(rows) if len(rows) else rows.drop(columns="file", errors="ignore")
         is_sequence = "begintimes" in header and "file" in rows and rows["file"].nunique() > 1
@@ -55,10 +58,11 @@ def _one_view(rows: pd.DataFrame) -> pd.DataFrame:
     named = {column_key(str(name)): name for name in rows}
     if "view" not in named:
         return rows
-    is_waveform = rows[named["view"]].str.lower().str.startswith("waveform")
-    same = [named["selection"], *rows.columns.intersection(["file", "start", "species"])]
-    kept = rows.iloc[np.argsort(is_waveform, kind="stable")].drop_duplicates(same)
-    return kept.sort_index().drop(columns=[named["view"], named["selection"]])
+    if not rows[named["selection"]].is_unique:
+        is_waveform = rows[named["view"]].str.lower().str.startswith("waveform")
+        same = [named["selection"], *rows.columns.intersection(["file", "start", "species"])]
+        rows = rows.iloc[np.argsort(is_waveform, kind="stable")].drop_duplicates(same).sort_index()
+    return rows.drop(columns=[named["view"], named["selection"]])
 
 
 def split_row_ids(table: Table) -> pd.DataFrame:

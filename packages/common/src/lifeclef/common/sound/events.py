@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common import cells, media
-from lifeclef.common.annotations import Annotations, Kind, Parser, holds, read_annotations
-from lifeclef.common.columns import EVENTS, find_columns
+from lifeclef.common.annotation_files import Kind, Parser, holds, read_annotations
+from lifeclef.common.annotations import Annotations
+from lifeclef.common.columns import EVENTS
 from lifeclef.common.sound import audacity, challenges, event_tables
 from lifeclef.common.tables import HEAD_BYTES, Source, read_header
 
@@ -45,7 +46,7 @@ def _parser_of(source: Source) -> Parser | None:
     header = read_header(source, EVENTS)
     if event_tables.is_event_table(header):
         return event_tables.parse_table
-    if "row_id" in find_columns(header, EVENTS) and len(header) > 1:
+    if challenges.is_kaggle_matrix(header):
         return challenges.parse_kaggle_matrix
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() in cells.WORKBOOK_SUFFIXES:
         return None
