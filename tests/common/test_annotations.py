@@ -200,6 +200,7 @@ def test_a_data_frame_must_name_its_recordings():
         read_events(pd.DataFrame({"start": [0], "end": 1, "species": "wren"}))
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")  # crowsetta's
 def test_real_raven_and_audacity_files_agree_with_crowsetta(real_data):
     formats, oracle = real_data / "bird/formats", crowsetta.formats
     for path in sorted(formats.glob("raven/Recording*"))[1:]:

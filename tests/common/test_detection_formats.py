@@ -45,6 +45,7 @@ def test_events_come_back_from_raven_and_audacity(heard, tmp_path, name, out):
     assert evaluate(heard, tmp_path / out)["f1"] == 1
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")  # crowsetta's
 def test_crowsetta_reads_them_and_the_offsets_count_silent_files(heard, tmp_path):
     export_detections(heard, "raven", tmp_path / "all.txt")
     boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "all.txt", "Species").to_bbox()
@@ -52,6 +53,13 @@ def test_crowsetta_reads_them_and_the_offsets_count_silent_files(heard, tmp_path
     export_detections(heard, "audacity", tmp_path / "labels")
     labels = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "labels/n/a.txt")
     assert labels.labels.tolist() == ["Parus major", "Pica pica"]
+
+
+def test_raven_is_told_where_the_recordings_lie(heard, write):
+    recording = write("disk/may/n/a.wav")
+    write("heard.files.csv", f"file,duration,path\nn/a.wav,15,{recording}\n")
+    (text,) = export_detections(heard, "raven").values()
+    assert [line.split("\t")[-2] for line in text.splitlines()[2:]] == [str(recording), "s/b.wav"]
 
 
 def test_the_challenges_runs(heard, write):

@@ -148,7 +148,7 @@ def test_what_is_only_for_ranked_runs_says_so():
         (lambda: evaluate(found, found, "birdclef2014"), "choose from birdclef-soundscapes"),
         (lambda: evaluate(found, found, "fishclef2015"), "scores boxes, but"),
         (lambda: evaluate(ranked, found, "kaggle-auc"), "has no column 'start'"),
-        (lambda: evaluate(found, ranked), "has no column 'start'"),
+        (lambda: evaluate(found, pd.concat([ranked, ranked])), "has no column 'start'"),
         (lambda: evaluate(ranked, ranked, threshold=0.5), "is for detections"),
     ]:
         with pytest.raises(LifeclefError, match=message):
@@ -163,3 +163,12 @@ def test_kaggle_ids_may_leave_the_date_out():
 def test_a_ranked_run_of_numbers_and_tabs_is_not_taken_for_labels(write):
     run, truth = write("run.txt", "1\t2\t0.5\t1\n"), write("truth.txt", "1;2\n")
     assert evaluate(run, truth, "geolifeclef2018")["mrr"] == 1
+
+
+def test_recordings_that_are_labelled_as_a_whole():
+    truth = pd.DataFrame({"path": ["a.wav", "b.wav"], "species": ["wren", "nocall"], "also": "owl"})
+    found = events((0, 5), (60, 65), (0, 5), file=["a.wav", "a.wav", "b.wav"])
+    scores = evaluate(found, truth)
+    assert (scores["precision"], scores["recall"]) == (2 / 3, 1 / 3)
+    with pytest.raises(LifeclefError, match="needs times"):
+        evaluate(found, truth, "kaggle-auc")

@@ -75,7 +75,8 @@ def _read_one(source: Source, kind: Kind) -> Annotations:
     path = Path(source).absolute()
     if files_table(path).is_file() and UNNAMED not in found.names:
         found = with_analysed_files(found, files_table(path))
-    paths = {name: _on_disk(name, path.parent) for name in found.names}
+    stated = zip(found.names, found.files.get("path", found.names), strict=True)
+    paths = {n: _on_disk(place, path.parent) or _on_disk(n, path.parent) for n, place in stated}
     if not all(paths.values()):  # Kaggle keeps its recordings one folder down
         near = (*path.parent.glob("*"), *path.parent.glob("*/*"))
         names = [file.relative_to(path.parent).as_posix() for file in near]

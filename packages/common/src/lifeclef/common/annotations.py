@@ -79,7 +79,7 @@ def with_analysed_files(found: Annotations, table: Source) -> Annotations:
     """Add the recordings in which nothing was detected, and the measures of all, in their order."""
     analysed = read_table(table, {found.key: ()}, [(found.key,)])
     numbers = analysed.rows.columns.intersection(list(_MEASURES))
-    files = analysed.rows[[found.key]].assign(
+    files = analysed.rows.filter([found.key, "path"]).assign(
         **{name: analysed.numbers(name, optional=True) for name in numbers}
     )
     both = pd.concat([files, found.files]).groupby(found.key, sort=False)

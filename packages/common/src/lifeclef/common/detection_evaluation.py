@@ -15,13 +15,14 @@ from lifeclef.common.boxes.scores import score_boxes
 from lifeclef.common.columns import BOXES, EVENTS, column_key, find_columns
 from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS, PLAIN_DETECTION, Detected
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.figures import Estimate, Figure, estimate
+from lifeclef.common.figures import Figure, estimate, without_intervals
 from lifeclef.common.matching import Naming, report_never_named
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.results import Evaluation, Scores
 from lifeclef.common.sound.event_tables import is_event_table
 from lifeclef.common.sound.events import has_events, read_annotated_sound
 from lifeclef.common.sound.scores import score_events
+from lifeclef.common.sound.untimed import read_untimed
 from lifeclef.common.tables import Source, describe, read_header
 from lifeclef.common.tallies import Findings, Pairing, pair_up, rates_table
 
@@ -75,6 +76,8 @@ def main_figure(kind: Detected, protocol: str | None) -> str:
 
 def read_true(kind: Detected, truth: Source) -> Annotations:
     """Read annotations to score against."""
+    if kind == "events" and not has_events(truth) and (untimed := read_untimed(truth)):
+        return untimed
     annotations = READERS[kind](truth)
     if annotations.is_scored:
         log.warning("%s has a model's scores, but is taken for the truth.", describe(truth))
@@ -102,12 +105,15 @@ def evaluate_detections(
 ) -> Evaluation:
     """Score detections, with intervals over recordings."""
     if kind == "masks":
-        return _evaluate_masks(run, truth, by, threshold)
+        from lifeclef.common.boxes.masks import evaluate_masks  # the rest starts without Pillow
+
+        return evaluate_masks(run, truth, by, threshold)
     detections = READERS[kind](run)
     pairing, findings = lay_against(kind, detections, read_true(kind, truth), naming, threshold)
     main, count = main_figure(kind, protocol), len(pairing.recordings)
     if main not in findings.figures:
-        raise LifeclefError(f"{protocol} counts species, and the truth names none.")
+        lack = "times" if kind == "events" else "species"
+        raise LifeclefError(f"{protocol} needs {lack}, and the truth names none.")
     key = detections.key
     names = pairing.recordings[key].tolist()
     totals = findings.tally.counts().ravel().astype(int).tolist()
@@ -132,12 +138,7 @@ def _score(
     if count > 1:
         return Scores(count, count, missing, main, estimate(figures, np.arange(count), seed, rows))
     values = {name: figure.weighted(np.ones((1, 1))).item() for name, figure in figures.items()}
-    return Scores(1, 1, missing, main, _without_intervals(values))
-
-
-def _without_intervals(values: Mapping[str, float]) -> dict[str, Estimate]:
-    """One recording says nothing of how the next will differ."""
-    return {name: Estimate(value, np.nan, np.nan) for name, value in values.items()}
+    return Scores(1, 1, missing, main, without_intervals(values))
 
 
 def _per_species(pairing: Pairing, findings: Findings) -> pd.DataFrame:
@@ -171,31 +172,3 @@ def _break_down(pairing: Pairing, findings: Findings, by: str, seed: int) -> dic
         level: _score(tallies.rate_figures(parts[level]), "f1", len(parts[level]), seed)
         for level in sorted(parts)
     }
-
-
-def _evaluate_masks(
-    run: Source, truth: Source, by: str | None, threshold: float | None
-) -> Evaluation:
-    from lifeclef.common.boxes import masks  # other scoring starts faster without Pillow
-
-    if isinstance(run, pd.DataFrame) or isinstance(truth, pd.DataFrame) or by:
-        raise LifeclefError("Masks are scored as a whole, against a folder of true masks.")
-    by_frame, missing = masks.count_levels(Path(run), Path(truth))
-    levels = np.stack(list(by_frame.values()))
-    top = masks.LEVELS - 1 if levels[..., 2:].any() else 1  # some programs write 0 and 1
-    counts = masks.counts_from(
-        levels, int(np.ceil(top * (0.5 if threshold is None else threshold)))
-    )
-    curve, totals = masks.roc_curve(levels.sum(axis=0)), counts.sum(axis=0)
-    values = {name: formula(totals).item() for name, formula in tallies.RATES.items()}
-    figures = _without_intervals(values | {"auc": masks.area_under(curve)})
-    return Evaluation(
-        **vars(Scores(len(levels), 1, missing, "f1", figures)),
-        per_query=rates_table("frame", list(map(str, by_frame)), counts),
-        auc_per_species={},
-        never_named={},
-        by={},
-        kind="masks",
-        facts=dict(zip(tallies.COUNTS, totals.astype(int).tolist(), strict=True)),
-        tables={"roc": curve},
-    )

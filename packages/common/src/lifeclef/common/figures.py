@@ -156,6 +156,11 @@ def estimate(
     return estimates
 
 
+def without_intervals(values: Mapping[str, float]) -> dict[str, Estimate]:
+    """Give the figures of one recording, which says nothing of how the next will differ."""
+    return {name: Estimate(value, np.nan, np.nan) for name, value in values.items()}
+
+
 def _resample(observations: Ints, seed: int, work: int) -> Iterator[Floats]:
     """Yield matrices of how often each query is drawn, a row for each resample."""
     uniques, codes = np.unique(observations, return_inverse=True)

@@ -1,9 +1,9 @@
 """The XML of FishCLEF 2015, and the contours of Fish4Knowledge."""
 
+import html
 import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import pandas as pd
@@ -82,8 +82,8 @@ def _key_frames(root: Element) -> list[int] | None:
 def xml_documents(boxes: Annotations) -> dict[str, str]:
     """Give each video's XML, in whole pixels. Tracks and scores go in attributes of our own."""
     rows = boxes.rows
-    names = {name: quoteattr(name or "NULL") for name in rows["species"].unique()}
-    objects = "    <object fish_species=" + rows["species"].map(names).astype("str")
+    names = {name: html.escape(name or "NULL") for name in rows["species"].unique()}
+    objects = '    <object fish_species="' + rows["species"].map(names).astype("str") + '"'
     cells = rows.assign(**{name: rows[name].round().astype(int) for name in BOX})
     for column in cells.columns.intersection([*BOX, "track", "score", "probability"]):
         attribute = f' {_ATTRIBUTES[column][0]}="' + cells[column].astype("str") + '"'
@@ -99,5 +99,5 @@ def xml_documents(boxes: Annotations) -> dict[str, str]:
 
 def _document(video: str, frames: dict[int, list[str]]) -> str:
     body = "".join(f'  <frame id="{n}">\n{"".join(fish)}  </frame>\n' for n, fish in frames.items())
-    name = quoteattr(without_suffix(file_stem(video)))
-    return f'<?xml version="1.0" encoding="utf-8"?>\n<video id={name}>\n{body}</video>\n'
+    name = html.escape(without_suffix(file_stem(video)))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<video id="{name}">\n{body}</video>\n'

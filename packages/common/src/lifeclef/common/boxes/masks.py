@@ -7,40 +7,68 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lifeclef.common import media
+from lifeclef.common import media, tallies
 from lifeclef.common.arrays import Array, Floats, Ints, divide
 from lifeclef.common.errors import LifeclefError, counted, list_some
+from lifeclef.common.figures import without_intervals
 from lifeclef.common.pictures import open_picture, upright
+from lifeclef.common.results import Evaluation, Scores
+from lifeclef.common.tables import Source
 
 log = logging.getLogger(__name__)
 
-LEVELS = 256
+_LEVELS = 256
 _BACKGROUND, _FOREGROUND, _IGNORED = (0, 50), 255, (85, 170)  # 50 is shadow
 
 
-def numbered_pictures(folder: Path) -> dict[int, Path]:
+def evaluate_masks(
+    run: Source, truth: Source, by: str | None, threshold: float | None
+) -> Evaluation:
+    """Score a folder of masks. `threshold` is a share of the brightest grey."""
+    if isinstance(run, pd.DataFrame) or isinstance(truth, pd.DataFrame) or by:
+        raise LifeclefError("Masks are scored as a whole, against a folder of true masks.")
+    by_frame, missing = _count_levels(Path(run), Path(truth))
+    levels = np.stack(list(by_frame.values()))
+    top = _LEVELS - 1 if levels[..., 2:].any() else 1  # some programs write 0 and 1
+    counts = _counts_from(levels, int(np.ceil(top * (0.5 if threshold is None else threshold))))
+    curve, totals = _roc_curve(levels.sum(axis=0)), counts.sum(axis=0)
+    values = {name: formula(totals).item() for name, formula in tallies.RATES.items()}
+    figures = without_intervals(values | {"auc": _area_under(curve)})
+    return Evaluation(
+        **vars(Scores(len(levels), 1, missing, "f1", figures)),
+        per_query=tallies.rates_table("frame", list(map(str, by_frame)), counts),
+        auc_per_species={},
+        never_named={},
+        by={},
+        kind="masks",
+        facts=dict(zip(tallies.COUNTS, totals.astype(int).tolist(), strict=True)),
+        tables={"roc": curve},
+    )
+
+
+def _numbered_pictures(folder: Path) -> dict[int, Path]:
     """Give the pictures of a folder by the last number in their names."""
     pictures: dict[int, Path] = {}
-    for name in media.list_files(folder):
+    for name in media.list_files(folder) if folder.is_dir() else ():
         stem, suffix = media.split_suffix(name)
         if "/" not in name and suffix in media.PICTURES and (digits := re.findall(r"\d+", stem)):
             if other := pictures.get(int(digits[-1])):
                 raise LifeclefError(f"{folder}: {other.name} and {name} have one frame number.")
             pictures[int(digits[-1])] = folder / name
+    if not pictures:
+        raise LifeclefError(f"{folder} is not a folder of pictures whose names have frame numbers.")
     return pictures
 
 
-def count_levels(masks: Path, truth: Path) -> tuple[dict[int, Ints], int]:
+def _count_levels(masks: Path, truth: Path) -> tuple[dict[int, Ints], int]:
     """Count, for each true mask, the pixels of background and foreground at each grey level.
 
     Gives (2, 256) counts by frame number, and how many masks are missing. Those count as empty.
     """
     if (truth / "groundtruth").is_dir():
         truth = truth / "groundtruth"
-    true = numbered_pictures(truth) if truth.is_dir() else {}
-    if not true:
-        raise LifeclefError(f"{truth} is not a folder of masks with frame numbers in their names.")
-    ours = _renumbered(numbered_pictures(masks), truth.parent / "input")
+    true = _numbered_pictures(truth)
+    ours = _renumbered(_numbered_pictures(masks), truth.parent / "input")
     if not true.keys() & ours.keys():
         raise LifeclefError(
             f"The masks share no frame with the truth: they run from {min(ours)} to {max(ours)}, "
@@ -57,7 +85,7 @@ def count_levels(masks: Path, truth: Path) -> tuple[dict[int, Ints], int]:
 
 def _renumbered(masks: dict[int, Path], frames: Path) -> dict[int, Path]:
     """Our masks count frames from 0, and CDnet's truth goes by the numbers of its input files."""
-    numbers = sorted(numbered_pictures(frames)) if frames.is_dir() else []
+    numbers = sorted(_numbered_pictures(frames)) if frames.is_dir() else []
     if max(masks) < len(numbers) and all(path.stem.isdigit() for path in masks.values()):
         return {numbers[place]: path for place, path in masks.items()}
     return masks
@@ -69,8 +97,8 @@ def _count(mask: Path | None, truth: Path) -> Ints:
     if levels.shape != true.shape:
         sizes = (f"{side.shape[1]}x{side.shape[0]}" for side in (levels, true))
         raise LifeclefError("{} is {}, but its truth is {}.".format(mask, *sizes))
-    pairs = np.bincount((true.astype(np.uint16) * LEVELS + levels).ravel(), minlength=LEVELS**2)
-    pairs = pairs.reshape(LEVELS, LEVELS)
+    pairs = np.bincount((true.astype(np.uint16) * _LEVELS + levels).ravel(), minlength=_LEVELS**2)
+    pairs = pairs.reshape(_LEVELS, _LEVELS)
     strange = set(np.flatnonzero(pairs.any(axis=1))) - {*_BACKGROUND, _FOREGROUND, *_IGNORED}
     if strange:
         raise LifeclefError(
@@ -91,13 +119,13 @@ def _read_grey(path: Path) -> Array:
     return np.asarray(picture.convert("L"))
 
 
-def counts_from(levels: Ints, lowest: int) -> Floats:
+def _counts_from(levels: Ints, lowest: int) -> Floats:
     """Give a tally's counts, if pixels from the level `lowest` up are taken to move."""
     marked, right = levels[..., lowest:].sum(axis=(-2, -1)), levels[..., 1, lowest:].sum(axis=-1)
     return np.stack([marked, right, levels[..., 1, :].sum(axis=-1), right], axis=-1).astype(float)
 
 
-def roc_curve(levels: Ints) -> pd.DataFrame:
+def _roc_curve(levels: Ints) -> pd.DataFrame:
     """Give the rates at each grey level that occurs, from the highest down."""
     used = np.flatnonzero(levels.any(axis=0))[::-1]
     wrong, right = levels[:, used].cumsum(axis=1)
@@ -109,7 +137,7 @@ def roc_curve(levels: Ints) -> pd.DataFrame:
     return pd.DataFrame({"level": used, **rates})
 
 
-def area_under(curve: pd.DataFrame) -> float:
+def _area_under(curve: pd.DataFrame) -> float:
     """Give the ROC AUC."""
     x, y = (np.append(0, curve[name]) for name in ("false_positive_rate", "recall"))
     return float(np.trapezoid(y, x))

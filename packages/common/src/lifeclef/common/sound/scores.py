@@ -37,14 +37,12 @@ def score_events(pairing: Pairing, threshold: float | None) -> Findings:
         threshold = _LIKELY
     claimed = found if threshold is None else found[found["probability"] >= threshold]
     tally = _tally(claimed.drop_duplicates(list(found.columns[:4])), true, pairing)
+    figures, facts = tally.figures(len(pairing.recordings)), {"threshold": threshold or 0}
+    if np.isinf(pairing.annotations["end"]).any():  # without times, no window has a truth
+        return Findings(figures, tally, tally, facts=facts)
     grid = _Grid(found, true, pairing)
-    return Findings(
-        figures=tally.figures(len(pairing.recordings)) | grid.figures(),
-        tally=tally,
-        named=tally,
-        per_species=grid.per_species(),
-        facts={"windows": int(grid.sizes.sum())} | ({"threshold": threshold} if threshold else {}),
-    )
+    facts["windows"] = int(grid.sizes.sum())
+    return Findings(figures | grid.figures(), tally, tally, {}, grid.per_species(), facts)
 
 
 def _lists_unlikely_species(rows: pd.DataFrame) -> bool:
