@@ -74,16 +74,12 @@ def split(
     if by == "observation":
         in_test = draw_test(species, groups, test_share, seed)
     elif by == "author":
-        in_test = _draw_authors(same_author(records), groups, test_share, seed)
+        in_test = draw_authors(same_author(records), groups, test_share, seed)
     elif by == "date":
-        in_test = using_days(records["date"], lambda days: _latest(days, groups, test_share))
+        in_test = using_days(records["date"], lambda days: draw_latest(days, groups, test_share))
     else:
         raise LifeclefError(f"A split is by observation, author or date, not by {by}.")
-    if unknown_species:
-        names = np.unique(species)
-        count = max(1, round(unknown_species * len(names)))
-        unknown = np.random.default_rng(seed).choice(names, count, replace=False)
-        in_test |= np.isin(groups, groups[records["species"].isin(unknown)])
+    in_test |= np.isin(groups, groups[draw_unknown(species, unknown_species, seed)])
     if in_test.all() or not in_test.any():
         raise LifeclefError(
             f"A split by {by} leaves one side empty: there are too few separate {by}s."
@@ -156,7 +152,14 @@ def _members(species: ArrayLike, groups: ArrayLike) -> tuple[Ints, list[Counter[
     return codes, members
 
 
-def _draw_authors(authors: Ints, groups: Ints, share: float, seed: int) -> Bools:
+def draw_unknown(species: Array, share: float, seed: int) -> Bools:
+    """Mark the records of `share` of the species: at least one, unless the share is 0."""
+    names = np.unique(species)
+    count = max(1, round(share * len(names))) if share else 0
+    return np.isin(species, np.random.default_rng(seed).choice(names, count, replace=False))
+
+
+def draw_authors(authors: Ints, groups: Ints, share: float, seed: int) -> Bools:
     """Draw authors while that brings the test nearer its share. Nameless records train."""
     if (authors == NO_LINK).all():
         raise LifeclefError("A split by author needs authors, and the data names none.")
@@ -171,7 +174,7 @@ def _draw_authors(authors: Ints, groups: Ints, share: float, seed: int) -> Bools
     return np.isin(teams, chosen or [min(drawn, key=sizes.__getitem__)])
 
 
-def _latest(days: Array, groups: Ints, share: float) -> Bools:
+def draw_latest(days: Array, groups: Ints, share: float) -> Bools:
     """Take the observations that end on or after a cut-off day. Undated ones train."""
     last_day = pd.Series(days).groupby(groups).transform("max").to_numpy()
     candidates, counts = np.unique(last_day[~np.isnat(last_day)], return_counts=True)

@@ -1,0 +1,33 @@
+"""The columns of occurrence tables, and the other names that they go by."""
+
+from lifeclef.common.columns import RECORDS, TRUTH, Vocabulary
+
+OCCURRENCES: Vocabulary = {
+    "id": (
+        *("query", "glcID", "gbifID", "global unique identifier", "X_key", *TRUTH["id"]),
+        *("observation_id", "occurrenceID", "site_id", "point_id", "record_id"),
+    ),
+    # In Darwin Core, "class" is a rank.
+    "species": tuple(name for name in RECORDS["species"] if name != "class"),
+    "class_id": RECORDS["class_id"],
+    "latitude": RECORDS["latitude"],
+    "longitude": RECORDS["longitude"],
+    "x": ("easting",),
+    "y": ("northing",),
+    "date": RECORDS["date"],
+    "author": (*RECORDS["author"], "observer_id"),
+    "confidence": ("FirstResPLv2Score",),
+    "uncertainty": (
+        *("coordinateUncertaintyInMeters", "geoUncertaintyInM"),
+        *("public_positional_accuracy", "positional_accuracy", "accuracy"),
+    ),
+    "status": ("occurrenceStatus", "occ", "presence", "present", "pa", "detected"),
+    "count": ("individualCount", "observation_count", "organismQuantity", "abundance"),
+    "rank": ("taxonRank", "category"),
+    "basis": ("basisOfRecord",),
+    "captive": ("captive_cultivated",),
+    "approved": (),
+    "license": ("licence",),
+}
+
+POSITION = [("latitude", "x"), ("longitude", "y")]

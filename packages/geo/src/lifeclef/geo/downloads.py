@@ -1,0 +1,150 @@
+"""GBIF's and eBird's downloads, and Darwin Core Archives, as tables.
+
+These are large, have hundreds of columns and quote nothing, so only the known columns are read.
+"""
+
+import tempfile
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+from xml.etree.ElementTree import Element, ParseError
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from defusedxml import DefusedXmlException, ElementTree
+
+from lifeclef.common.columns import column_key, find_columns
+from lifeclef.common.errors import LifeclefError, list_some
+from lifeclef.common.tables import Source, Table, read_table
+from lifeclef.geo.columns import OCCURRENCES
+
+Required = Sequence[Sequence[str]]
+
+_DOWNLOAD_IDS = {column_key("gbifID"), column_key("global unique identifier")}
+_DESCRIPTOR = "meta.xml"
+_LINK = "core id"
+
+
+def read_occurrence_table(source: Source, required: Required) -> Table:
+    """Read any table, or a download: zipped, unpacked into a folder, or its main file alone."""
+    if isinstance(source, pd.DataFrame):
+        return read_table(source, OCCURRENCES, required)
+    path = Path(source)
+    if not path.exists():
+        raise LifeclefError(f"{path} does not exist.")
+    try:
+        if path.is_dir():
+            return _read_archive(path, str(path), required)
+        if path.suffix.lower() != ".zip":
+            return _read_download(path, str(path), required) or read_table(
+                path, OCCURRENCES, required
+            )
+        with zipfile.ZipFile(path) as archive:
+            return _read_zip(archive, str(path), required)
+    except (zipfile.BadZipFile, pa.ArrowException, ParseError, DefusedXmlException) as error:
+        raise LifeclefError(f"{path} cannot be read: {error}. Is the download whole?") from error
+
+
+def _read_zip(archive: zipfile.ZipFile, name: str, required: Required) -> Table:
+    members = [zipfile.Path(archive, member) for member in archive.namelist()]
+    members = [member for member in members if not member.name.startswith(".")]
+    if descriptor := next((member for member in members if member.name == _DESCRIPTOR), None):
+        return _read_archive(descriptor.parent, name, required)
+    tables = [member for member in members if member.suffix.lower() in (".csv", ".tsv", ".txt")]
+    # eBird adds its terms of use, a citation and lists of codes.
+    tables = [t for t in tables if t.name.startswith("ebd") and "sampling" not in t.name] or tables
+    if len(tables) != 1:
+        found = list_some([table.name for table in tables]) or "no table"
+        raise LifeclefError(f"{name} holds {found}. Unpack it, and give the table of occurrences.")
+    if download := _read_download(tables[0], name, required):
+        return download
+    with tempfile.TemporaryDirectory() as scratch:
+        unpacked = Path(scratch, tables[0].name)
+        unpacked.write_bytes(tables[0].read_bytes())
+        return Table(read_table(unpacked, OCCURRENCES, required).rows, name)
+
+
+def _read_download(path: Path | zipfile.Path, name: str, required: Required) -> Table | None:
+    """Read a file as GBIF or eBird wrote it, or give None for any other."""
+    with path.open("rb") as file:
+        header = file.readline(100_000).decode(errors="replace").strip("\r\n").split("\t")
+        if column_key(header[0]) not in _DOWNLOAD_IDS or len(header) == 1:
+            return None
+        file.seek(0)
+        try:
+            rows = _read_known(file, dict(enumerate(header)), skip=1)
+        except pa.ArrowInvalid:  # saved again by another program
+            return None
+    return _as_table(rows, name, required, first_row=2)
+
+
+def _read_archive(folder: Path | zipfile.Path, name: str, required: Required) -> Table:
+    """Read an archive's occurrences. Where its core is events, they give the place and the date."""
+    if not (folder / _DESCRIPTOR).exists():
+        raise LifeclefError(f"{name} is a folder, and no Darwin Core Archive. Give a table.")
+    descriptor = ElementTree.fromstring((folder / _DESCRIPTOR).read_bytes())
+    parts = {part.get("rowType", "").rpartition("/")[2]: part for part in reversed(descriptor)}
+    if "Occurrence" not in parts:
+        raise LifeclefError(f"{name} is a Darwin Core Archive without occurrences.")
+    rows = _read_part(folder, parts["Occurrence"], name)
+    if "Event" in parts and parts["Event"].tag.endswith("core"):
+        events = _read_part(folder, parts["Event"], name).drop_duplicates(_LINK).set_index(_LINK)
+        for column, cells in events.items():
+            own = rows.get(column, pd.Series("", rows.index))
+            rows[column] = own.mask(own == "", rows[_LINK].map(cells).fillna(""))
+    first_row = 1 + int(parts["Occurrence"].get("ignoreHeaderLines", 0))
+    return _as_table(rows.drop(columns=_LINK, errors="ignore"), name, required, first_row)
+
+
+def _read_part(folder: Path | zipfile.Path, part: Element, name: str) -> pd.DataFrame:
+    location = part.findtext("{*}files/{*}location", "").strip()
+    if Path(location).name != location or not (folder / location).is_file():
+        raise LifeclefError(f"{name} lacks '{location}', which its {_DESCRIPTOR} names.")
+    fields = {field.get("term", "").rpartition("/")[2]: field for field in part.findall("{*}field")}
+    terms = {int(f.attrib["index"]): term for term, f in fields.items() if "index" in f.attrib}
+    links = [*part.findall("{*}id"), *part.findall("{*}coreid")]
+    with (folder / location).open("rb") as file:
+        rows = _read_known(
+            file,
+            terms,
+            skip=int(part.get("ignoreHeaderLines", 0)),
+            separator=part.get("fieldsTerminatedBy", ",").replace("\\t", "\t"),
+            quote=part.get("fieldsEnclosedBy", '"'),
+            encoding=part.get("encoding", "utf-8"),
+            link=int(links[0].get("index", 0)) if links else None,
+        )
+    return rows
+
+
+def _read_known(
+    file: IO[bytes],
+    header: Mapping[int, str],
+    *,
+    skip: int,
+    separator: str = "\t",
+    quote: str = "",
+    encoding: str = "utf-8",
+    link: int | None = None,
+) -> pd.DataFrame:
+    found = find_columns(list(header.values()), OCCURRENCES)
+    places = list(header)
+    columns = {name: f"f{places[first]}" for name, (first, *_) in found.items()}
+    columns |= {} if link is None else {_LINK: f"f{link}"}
+    types = dict.fromkeys(columns.values(), pa.large_string())
+    table = pyarrow.csv.read_csv(
+        file,
+        pyarrow.csv.ReadOptions(skip_rows=skip, autogenerate_column_names=True, encoding=encoding),
+        pyarrow.csv.ParseOptions(separator, quote or False, newlines_in_values=bool(quote)),
+        pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
+    )
+    return pd.DataFrame({name: table[column].to_pandas() for name, column in columns.items()})
+
+
+def _as_table(rows: pd.DataFrame, name: str, required: Required, first_row: int) -> Table:
+    for choices in required:
+        if not rows.columns.isin(choices).any():
+            raise LifeclefError(f"{name} has no column '{choices[0]}'.")
+    rows = read_table(rows, OCCURRENCES, ()).rows
+    return Table(rows.set_axis(rows.index + first_row - 1), name)

@@ -1,0 +1,177 @@
+"""Test sets of occurrences: whole blocks of land, and GeoLifeCLEF 2019's weighted sample."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from lifeclef.common.arrays import Bools, Floats, Ints
+from lifeclef.common.errors import LifeclefError, list_some
+from lifeclef.common.leaks import Audit
+from lifeclef.common.observations import NO_LINK, same_author
+from lifeclef.common.outputs import staged_folder, write_csv
+from lifeclef.common.splits import draw_authors, draw_latest, draw_unknown
+from lifeclef.common.tables import Data, PathLike, as_sources
+from lifeclef.common.taxa import Taxa
+from lifeclef.geo.blocks import assign_blocks, choose_block_size
+from lifeclef.geo.coordinates import Positions
+from lifeclef.geo.occurrences import as_table, prepare
+from lifeclef.geo.points import Points, position_faults, read_points
+from lifeclef.geo.variables import likely_covariates
+
+log = logging.getLogger(__name__)
+
+TEST_SHARE = 0.2
+NEIGHBOURHOOD_KM = 2.0  # GeoLifeCLEF 2019
+SAME_PLACE_KM = 0.001
+_OPEN_COLUMNS = ["latitude", "longitude", "x", "y", "date"]
+
+
+@dataclass(frozen=True)
+class PlaceSplit:
+    """Tables of occurrences on two sides."""
+
+    train: pd.DataFrame
+    test: pd.DataFrame
+    covariates: tuple[str, ...] = ()
+
+    def write(self, out: PathLike, *, blind: bool = False, overwrite: bool = False) -> None:
+        """Write `train.csv` and `test.csv`. A blind test set has its species in `truth.csv`."""
+        tables = {"train.csv": self.train, "test.csv": self.test}
+        if blind:  # ids and their order often follow the species
+            keys = pd.util.hash_pandas_object(self.test, index=False).to_numpy()
+            truth = self.test.iloc[np.argsort(keys)]
+            truth = truth.assign(original=truth["id"], id=np.arange(1, len(truth) + 1))
+            shown = truth.filter(["id", *_OPEN_COLUMNS, *self.covariates])
+            tables |= {"test.csv": shown, "truth.csv": truth}
+        with staged_folder(Path(out), overwrite) as scratch:
+            for name, table in tables.items():
+                write_csv(table, scratch / name)
+
+
+def split(
+    data: Data,
+    *,
+    by: Literal["block", "author", "date"] = "block",
+    test_share: float | None = None,
+    block_km: float | None = None,
+    sample: int | None = None,
+    unknown_species: float = 0.0,
+    crs: str | None = None,
+    seed: int = 0,
+) -> PlaceSplit:
+    """Prepare occurrences, and hold out whole blocks, whole authors or the latest days.
+
+    With `sample`, that many of the held-out records are drawn by `sampling_weights`. The species
+    of the share `unknown_species` are left out of the training set.
+    """
+    share = TEST_SHARE if test_share is None else test_share
+    if not 0 < share < 1 or not 0 <= unknown_species < 1:
+        raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")
+    points = prepare(data, crs=crs).points
+    species, in_test = points.rows["species"].to_numpy(), _hold_out(points, by, share, block_km, seed)
+    if in_test.all() or not in_test.any():
+        raise LifeclefError(f"A split by {by} leaves one side empty: there are too few {by}s.")
+    in_train = ~in_test & ~draw_unknown(species, unknown_species, seed)
+    tested = np.flatnonzero(in_test)
+    if sample is not None:
+        if not 0 < sample <= len(tested):
+            raise LifeclefError(f"The sample must be from 1 to the {len(tested):,} held-out records.")
+        weights = sampling_weights(points.positions[tested], pd.factorize(species[tested])[0])
+        # An exponential race draws without replacement, as the paper's rejections do.
+        times = np.random.default_rng(seed).exponential(1 / weights)
+        tested = np.sort(tested[np.argsort(times)[:sample]])
+    if lacking := sorted(set(species[tested]) - set(species[in_train])):
+        log.info("The train set lacks %d species: %s.", len(lacking), list_some(lacking))
+    table = as_table(points).reset_index(drop=True)
+    if not table["id"].is_unique or (table["id"] == "").any():  # a query is one occurrence
+        table = table.assign(source_id=table["id"], id=np.arange(1, len(table) + 1).astype(str))
+    return PlaceSplit(table[in_train], table.iloc[tested], tuple(likely_covariates(points)))
+
+
+def _hold_out(points: Points, by: str, share: float, block_km: float | None, seed: int) -> Bools:
+    if by == "block":
+        size = choose_block_size(points.positions) if block_km is None else block_km
+        blocks = assign_blocks(points.positions, size)
+        log.info("The records lie in %s blocks of %g km.", f"{blocks.max() + 1:,}", size)
+        order = np.random.default_rng(seed).permutation(blocks.max() + 1)
+        held = np.cumsum(np.bincount(blocks)[order])
+        return np.isin(blocks, order[: np.abs(held - share * len(blocks)).argmin() + 1])
+    places = assign_blocks(points.positions, SAME_PLACE_KM)
+    if by == "author":
+        return draw_authors(same_author(_with_author(points)), places, share, seed)
+    if by == "date":
+        return draw_latest(points.days, places, share)
+    raise LifeclefError(f"Occurrences are split by block, author or date, not by {by}.")
+
+
+def _with_author(points: Points) -> pd.DataFrame:
+    return points.rows.reindex(columns=["author"], fill_value="")
+
+
+def sampling_weights(positions: Positions, species: Ints) -> Floats:
+    """Weigh each record 1 / (n r), so that each neighbourhood and each of its species count alike.
+
+    Within 2 km of the record, r is the number of species, and n that of the records of its own.
+
+    >>> sampling_weights(Positions(np.array([3.0, 3, 3, 4]), np.full(4, 45.0)), np.array([0, 0, 1, 0]))
+    array([0.25, 0.25, 0.5 , 1.  ])
+    """
+    kilometres = positions.kilometres()
+    places, homes = np.unique(kilometres, axis=0, return_inverse=True)
+    all_places, own, richness = KDTree(places), np.zeros(len(species)), np.zeros(len(places))
+    for rows in pd.Series(species).groupby(species).indices.values():
+        records = KDTree(kilometres[rows])
+        own[rows] = records.query_ball_point(kilometres[rows], NEIGHBOURHOOD_KM, return_length=True)
+        reached = all_places.query_ball_point(places[np.unique(homes[rows])], NEIGHBOURHOOD_KM)
+        richness[np.unique(np.concatenate(reached))] += 1
+    weights: Floats = 1 / (own * richness[homes])
+    return weights
+
+
+@dataclass(frozen=True)
+class PlaceAudit(Audit):
+    """The leaks are the test records at the very place of a training record."""
+
+    median_km: float  # from a test record to the nearest training record
+    within_1_km: int
+
+
+def audit(train: Data, test: Data, *, crs: str | None = None) -> PlaceAudit:
+    """Find how near a test set's records lie to the training set's."""
+    trained = prepare(train, crs=crs).points
+    [source] = as_sources(test)
+    tested = read_points(source, crs=crs or trained.crs)
+    if tested.positions.on_globe != trained.positions.on_globe:
+        raise LifeclefError("One set is in degrees, and the other has x and y in metres. Pass --crs.")
+    total = len(tested)
+    tested = tested[~np.any(list(position_faults(tested).values()), axis=0)]
+    if not len(tested):
+        raise LifeclefError(f"{tested.table.source} has no point with a position that can be used.")
+    distances, twins = KDTree(trained.positions.kilometres()).query(tested.positions.kilometres())
+    is_leak = distances < SAME_PLACE_KM
+    leaks = {
+        "test": tested.rows["id"].to_numpy()[is_leak],
+        "train": trained.rows["id"].to_numpy()[twins[is_leak]],
+        "reason": "the same place",
+    }
+    authors = same_author(pd.concat([_with_author(trained), _with_author(tested)]))
+    theirs, ours = np.split(authors, [len(trained)])
+    known = trained.rows["species"].unique().tolist()
+    names = sorted(set(tested.rows.get("species", ())) - {""})
+    taxa = Taxa([*known, *names])
+    is_new = ~np.isin(taxa.numbers(names), taxa.numbers(known))
+    return PlaceAudit(
+        test_records=total,
+        leaks=pd.DataFrame(leaks),
+        shared_author=int((np.isin(ours, theirs) & (ours != NO_LINK) & ~is_leak).sum()),
+        untrained_species=[name for name, new in zip(names, is_new, strict=True) if new],
+        absent_files=0,
+        unlabelled=0,
+        median_km=float(np.median(distances)),
+        within_1_km=int((distances < 1).sum()),
+    )
