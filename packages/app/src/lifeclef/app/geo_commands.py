@@ -43,7 +43,8 @@ Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that trai
 Points = Annotated[Path, typer.Argument(metavar="POINTS", help="A table of ids and positions.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")]
 OtherRasters = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The layers to read, in place of the model's own.")
+    Path | None,
+    typer.Option(metavar="DIR", help="The layers to read, in place of the model's own."),
 ]
 Crs = Annotated[
     str | None, typer.Option(metavar="CODE", help="The system of x and y, such as EPSG:2154.")
@@ -128,7 +129,9 @@ def predict(
     """Rank the species at each point."""
     from lifeclef import geo
 
-    chunks = geo.load(model).predict_chunks(points, top=top, rasters=rasters, crs=crs, workers=workers)
+    chunks = geo.load(model).predict_chunks(
+        points, top=top, rasters=rasters, crs=crs, workers=workers
+    )
     _write(chunks, points, out, overwrite)
 
 

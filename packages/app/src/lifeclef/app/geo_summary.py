@@ -58,7 +58,9 @@ def _score_lines(model: GeoModel) -> Iterator[str]:
     common = [score for score in validation.weakest if score.records >= _LEAST_RECORDS]
     yield f"Weakest species{f' with {_LEAST_RECORDS} records or more' * bool(common)}, by MRR:"
     weakest = (common or validation.weakest)[:_WEAKEST_SHOWN]
-    yield columns(((s.species, f"{s.mrr:.3f}", counted(s.records, "record")) for s in weakest), "  ")
+    yield columns(
+        ((s.species, f"{s.mrr:.3f}", counted(s.records, "record")) for s in weakest), "  "
+    )
 
 
 def preparation_text(prepared: Occurrences) -> str:

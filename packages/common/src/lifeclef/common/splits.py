@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lifeclef.common.arrays import Array, Bools, Ints
+from lifeclef.common.blocks import assign_blocks, choose_block_size, draw_blocks
 from lifeclef.common.dates import using_days
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.observations import NO_LINK, group_observations, join_links, same_author
@@ -45,8 +46,9 @@ def split(
     data: Data,
     protocol: str | None = None,
     *,
-    by: Literal["observation", "author", "date"] = "observation",
+    by: Literal["observation", "block", "author", "date"] = "observation",
     test_share: float | None = None,
+    block_km: float | None = None,
     unknown_species: float = 0.0,
     seed: int = 0,
     regroup: Callable[[pd.DataFrame, Ints], Ints] | None = None,
@@ -54,9 +56,10 @@ def split(
     """Split labelled records.
 
     By observation, `test_share` of each species' observations are drawn for the test. By author,
-    whole authors are; by date, the latest records are. `unknown_species` is the share of species
-    that go wholly to the test, where a model has never met them. A `protocol` holds the split to
-    the rule of 2014, which is also the default: a third of each species' observations.
+    whole authors are; by block, squares of land; by date, the latest records. `unknown_species` is
+    the share of species that go wholly to the test, where a model has never met them. A `protocol`
+    holds the split to the rule of 2014, which is also the default: a third of each species'
+    observations.
     Otherwise `regroup` may join more records than their metadata does, by their content.
     """
     if protocol and not find_protocol(protocol).splits_by_observation:
@@ -75,10 +78,12 @@ def split(
         in_test = draw_test(species, groups, test_share, seed)
     elif by == "author":
         in_test = draw_authors(same_author(records), groups, test_share, seed)
+    elif by == "block":
+        in_test = _draw_land(records, groups, test_share, block_km, seed)
     elif by == "date":
         in_test = using_days(records["date"], lambda days: draw_latest(days, groups, test_share))
     else:
-        raise LifeclefError(f"A split is by observation, author or date, not by {by}.")
+        raise LifeclefError(f"A split is by observation, block, author or date, not by {by}.")
     in_test |= np.isin(groups, groups[draw_unknown(species, unknown_species, seed)])
     if in_test.all() or not in_test.any():
         raise LifeclefError(
@@ -172,6 +177,20 @@ def draw_authors(authors: Ints, groups: Ints, share: float, seed: int) -> Bools:
             chosen.append(team)
             lacking -= int(sizes[team])
     return np.isin(teams, chosen or [min(drawn, key=sizes.__getitem__)])
+
+
+def _draw_land(
+    records: pd.DataFrame, groups: Ints, share: float, block_km: float | None, seed: int
+) -> Bools:
+    """Draw blocks, joined where an observation spans them. Records with no position train."""
+    east, north = records[["longitude", "latitude"]].to_numpy(float).T
+    size = choose_block_size(east, north) if block_km is None else block_km
+    blocks = assign_blocks(east, north, size)
+    if (blocks == NO_LINK).all():
+        raise LifeclefError("A split by block needs positions, and the data has none.")
+    areas = join_links([blocks, groups])
+    placed = areas[blocks != NO_LINK]
+    return np.isin(areas, placed[draw_blocks(pd.factorize(placed)[0], share, seed)])
 
 
 def draw_latest(days: Array, groups: Ints, share: float) -> Bools:

@@ -1,5 +1,6 @@
 """The species of a place, from occurrences and rasters: `train`, `load`, and `model.predict`."""
 
+from lifeclef.geo.aucs import survey_aucs
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.maps import write_map
 from lifeclef.geo.methods import METHODS
@@ -7,7 +8,6 @@ from lifeclef.geo.model import GeoModel, load
 from lifeclef.geo.occurrences import prepare
 from lifeclef.geo.rasters import Rasters
 from lifeclef.geo.splits import audit, split
-from lifeclef.geo.aucs import survey_aucs
 from lifeclef.geo.training import train
 
 __all__ = [

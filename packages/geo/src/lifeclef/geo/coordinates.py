@@ -8,11 +8,11 @@ import numpy as np
 import pyproj
 
 from lifeclef.common.arrays import Bools, Floats, Ints
+from lifeclef.common.blocks import EARTH_RADIUS_KM, assign_blocks, choose_block_size
 from lifeclef.common.errors import LifeclefError
 
 WGS84 = "EPSG:4326"
 UNKNOWN_CRS = ""  # a plane, measured in metres
-EARTH_RADIUS_KM = 6371.0
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,23 @@ class Positions:
     def pair(self) -> tuple[Floats, Floats]:
         return self.east, self.north
 
+    def blocks(self, size_km: float | None = None) -> tuple[Ints, float]:
+        """Give each point's block, and the blocks' side."""
+        size_km = choose_block_size(*self.pair, self.on_globe) if size_km is None else size_km
+        return assign_blocks(*self.pair, size_km, self.on_globe), size_km
+
     def kilometres(self) -> Floats:
         """Give (points, 3) coordinates between which straight lines measure distance.
 
         >>> paris, lyon = Positions(np.array([2.35, 4.84]), np.array([48.86, 45.76])).kilometres()
         >>> round(np.linalg.norm(paris - lyon))
-        393
+        392
         """
         if not self.on_globe:
             return np.column_stack([self.east, self.north, np.zeros(len(self))]) / 1000
         east, north = np.radians(self.east), np.radians(self.north)
         axes = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-        return EARTH_RADIUS_KM * np.column_stack(axes)
+        return np.column_stack([EARTH_RADIUS_KM * axis for axis in axes])
 
 
 def transform(x: Floats, y: Floats, source: str, target: str) -> tuple[Floats, Floats]:

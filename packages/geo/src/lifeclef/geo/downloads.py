@@ -51,7 +51,8 @@ def _read_zip(archive: zipfile.ZipFile, name: str, required: Required) -> Table:
     members = [zipfile.Path(archive, member) for member in archive.namelist()]
     members = [member for member in members if not member.name.startswith(".")]
     if descriptor := next((member for member in members if member.name == _DESCRIPTOR), None):
-        return _read_archive(descriptor.parent, name, required)
+        folder = zipfile.Path(archive, descriptor.at.removesuffix(_DESCRIPTOR))
+        return _read_archive(folder, name, required)
     tables = [member for member in members if member.suffix.lower() in (".csv", ".tsv", ".txt")]
     # eBird adds its terms of use, a citation and lists of codes.
     tables = [t for t in tables if t.name.startswith("ebd") and "sampling" not in t.name] or tables
@@ -106,7 +107,7 @@ def _read_part(folder: Path | zipfile.Path, part: Element, name: str) -> pd.Data
     terms = {int(f.attrib["index"]): term for term, f in fields.items() if "index" in f.attrib}
     links = [*part.findall("{*}id"), *part.findall("{*}coreid")]
     with (folder / location).open("rb") as file:
-        rows = _read_known(
+        return _read_known(
             file,
             terms,
             skip=int(part.get("ignoreHeaderLines", 0)),
@@ -115,7 +116,6 @@ def _read_part(folder: Path | zipfile.Path, part: Element, name: str) -> pd.Data
             encoding=part.get("encoding", "utf-8"),
             link=int(links[0].get("index", 0)) if links else None,
         )
-    return rows
 
 
 def _read_known(

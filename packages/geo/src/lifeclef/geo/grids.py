@@ -60,18 +60,22 @@ class Grid:
         """Give the rows and columns, with their fractions, and say which are on the grid."""
         x, y = positions.in_crs(self.crs)
         if self.crs == WGS84:  # a grid may run from 0 to 360
-            west = min(self.transform.c, (self.transform * self.shape[::-1])[0])
+            west = min(self.transform.c, self.transform.c + self.transform.a * self.shape[1])
             x = x + 360 * (x < west) - 360 * (x >= west + 360)
         return self.cells(x, y)
 
     def cells(self, x: Floats, y: Floats) -> tuple[Floats, Floats, Bools]:
         with np.errstate(invalid="ignore"):
-            columns, rows = ~self.transform * (x, y)
+            columns, rows = _apply(~self.transform, x, y)
         inside = (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
         return rows, columns, inside
 
     def positions(self, rows: Floats, columns: Floats) -> Positions:
-        return Positions.of(*(self.transform * (columns, rows)), self.crs)
+        return Positions.of(*_apply(self.transform, columns, rows), self.crs)
+
+
+def _apply(affine: Any, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    return affine.a * x + affine.b * y + affine.c, affine.d * x + affine.e * y + affine.f
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ import numpy as np
 from rasterio.transform import array_bounds, from_origin
 
 from lifeclef.common.arrays import Floats
+from lifeclef.common.blocks import EARTH_RADIUS_KM
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import refuse_existing, staged_file
 from lifeclef.common.tables import PathLike
-from lifeclef.geo.coordinates import EARTH_RADIUS_KM, UNKNOWN_CRS, WGS84, Positions
+from lifeclef.geo.coordinates import UNKNOWN_CRS, WGS84, Positions
 from lifeclef.geo.features import Sites
 from lifeclef.geo.grids import Grid
 from lifeclef.geo.model import GeoModel

@@ -20,6 +20,7 @@ from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import Taxa
 from lifeclef.geo.coverage import read_queries, report_bare
 from lifeclef.geo.features import Describer, Sites
+from lifeclef.geo.folder import open_card, write_model
 from lifeclef.geo.methods import METHODS
 from lifeclef.geo.methods.base import Method
 from lifeclef.geo.methods.blend import Mixture
@@ -90,7 +91,9 @@ class GeoModel:
 
         `probability` is the chance that a record made there is of the species.
         """
-        chunks = list(self.predict_chunks(points, top=top, rasters=rasters, crs=crs, workers=workers))
+        chunks = list(
+            self.predict_chunks(points, top=top, rasters=rasters, crs=crs, workers=workers)
+        )
         run = pd.concat([chunk.run for chunk in chunks], ignore_index=True)
         run.attrs["skipped"] = {s.query: s.reason for chunk in chunks for s in chunk.skipped}
         return run
@@ -127,7 +130,7 @@ class GeoModel:
         crs: str | None = None,
         workers: int | None = None,
     ) -> pd.DataFrame:
-        """Give each point's `id` and, for each species, the chance that a visit there records it."""
+        """Give each point's `id`, and each species' chance of being recorded by a visit there."""
         chunks = self.suitability_chunks(points, rasters=rasters, crs=crs, workers=workers)
         return pd.concat([chunk.run for chunk in chunks], ignore_index=True)
 
@@ -204,13 +207,13 @@ class GeoModel:
             if len(self.removed):
                 write_csv(self.removed, folder / model_folder.REJECTED)
 
-        model_folder.write_model(Path(out), self.card, write_parts, write_lists, overwrite)
+        write_model(Path(out), self.card, write_parts, write_lists, overwrite)
 
 
 def load(folder: PathLike) -> GeoModel:
     """Open a model folder. That runs none of its contents as code."""
     folder = Path(folder)
-    card = model_folder.open_card(folder, TASK)
+    card = open_card(folder, TASK)
     kinds = {name: one.predictor for name, one in METHODS.items() if isinstance(one, Method)}
     try:
         summary = msgspec.json.decode((folder / _SUMMARY).read_bytes(), type=Summary)

@@ -89,7 +89,9 @@ def prepare(
     removed: list[pd.DataFrame] = []
     parts = []
     for source in as_sources(data):
-        points = _with_species(read_points(source, [("species", "class_id")], crs=crs, rasters=rasters))
+        points = _with_species(
+            read_points(source, [("species", "class_id")], crs=crs, rasters=rasters)
+        )
         parts.append(_apply(steps, points, removed))
     points, listed = _renamed(_joined(parts), read_species_list(reference), read_synonyms(names))
     points = _apply([lambda _: {"not in the reference list": ~listed}, _repeats], points, removed)
@@ -145,7 +147,8 @@ def _mirrored(points: Points) -> dict[str, Bools]:
     places = points.positions.kilometres()
     middle = np.median(places, axis=0)
     own, swapped = (
-        np.linalg.norm(p - middle, axis=1) for p in (places, points.positions.swapped().kilometres())
+        np.linalg.norm(p - middle, axis=1)
+        for p in (places, points.positions.swapped().kilometres())
     )
     usual = 2 * np.quantile(own, 0.75)
     return {SWAPPED: (swapped <= 2 * usual) & (own > _MIRRORED * np.maximum(swapped, usual / 2))}

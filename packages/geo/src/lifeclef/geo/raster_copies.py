@@ -1,6 +1,5 @@
 """A model's own copy of its rasters, so that it works offline and after being moved."""
 
-
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.grids import Grid
 from lifeclef.geo.layers import Layer
 from lifeclef.geo.rasters import PATCH_SIZE, Rasters
-
 
 _MOST_CELLS_WHOLE = 4_000_000
 _MARGIN = 0.25  # of the occurrences' extent, kept on each side of a larger raster
@@ -35,7 +33,9 @@ def _region(grid: Grid, around: Positions) -> Window:
         margin = PATCH_SIZE + _MARGIN * np.ptp(cells)
         return max(0, int(cells.min() - margin)), min(size, int(cells.max() + margin))
 
-    return Window.from_slices(span(rows[inside], grid.shape[0]), span(columns[inside], grid.shape[1]))
+    return Window.from_slices(
+        span(rows[inside], grid.shape[0]), span(columns[inside], grid.shape[1])
+    )
 
 
 def _copy(layer: Layer, region: Window, path: Path) -> None:

@@ -10,14 +10,15 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from lifeclef.common.arrays import Bools, Floats, Ints
+from lifeclef.common.blocks import draw_blocks
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.leaks import Audit
 from lifeclef.common.observations import NO_LINK, same_author
 from lifeclef.common.outputs import staged_folder, write_csv
+from lifeclef.common.protocols import find_protocol
 from lifeclef.common.splits import draw_authors, draw_latest, draw_unknown
 from lifeclef.common.tables import Data, PathLike, as_sources
 from lifeclef.common.taxa import Taxa
-from lifeclef.geo.blocks import assign_blocks, choose_block_size
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.occurrences import as_table, prepare
 from lifeclef.geo.points import Points, position_faults, read_points
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 TEST_SHARE = 0.2
 NEIGHBOURHOOD_KM = 2.0  # GeoLifeCLEF 2019
 SAME_PLACE_KM = 0.001
+_WEIGHTED, _PAPER_SAMPLE = "geolifeclef2019", 25_000
 _OPEN_COLUMNS = ["latitude", "longitude", "x", "y", "date"]
 
 
@@ -55,6 +57,7 @@ class PlaceSplit:
 
 def split(
     data: Data,
+    protocol: str | None = None,
     *,
     by: Literal["block", "author", "date"] = "block",
     test_share: float | None = None,
@@ -67,20 +70,31 @@ def split(
     """Prepare occurrences, and hold out whole blocks, whole authors or the latest days.
 
     With `sample`, that many of the held-out records are drawn by `sampling_weights`. The species
-    of the share `unknown_species` are left out of the training set.
+    of the share `unknown_species` are left out of the training set. The `protocol` geolifeclef2019
+    draws half of them so, and at most 25,000, from the species that are trained on.
     """
+    if protocol and find_protocol(protocol) is not find_protocol(_WEIGHTED):
+        raise LifeclefError(f"Occurrences are split by the protocol {_WEIGHTED}, not {protocol}.")
     share = TEST_SHARE if test_share is None else test_share
     if not 0 < share < 1 or not 0 <= unknown_species < 1:
         raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")
     points = prepare(data, crs=crs).points
-    species, in_test = points.rows["species"].to_numpy(), _hold_out(points, by, share, block_km, seed)
+    species, in_test = (
+        points.rows["species"].to_numpy(),
+        _hold_out(points, by, share, block_km, seed),
+    )
     if in_test.all() or not in_test.any():
         raise LifeclefError(f"A split by {by} leaves one side empty: there are too few {by}s.")
     in_train = ~in_test & ~draw_unknown(species, unknown_species, seed)
     tested = np.flatnonzero(in_test)
+    if protocol:
+        tested = tested[pd.Index(species[tested]).isin(species[in_train])]
+        sample = sample or min(_PAPER_SAMPLE, -(-len(tested) // 2))
     if sample is not None:
         if not 0 < sample <= len(tested):
-            raise LifeclefError(f"The sample must be from 1 to the {len(tested):,} held-out records.")
+            raise LifeclefError(
+                f"The sample must be from 1 to the {len(tested):,} held-out records."
+            )
         weights = sampling_weights(points.positions[tested], pd.factorize(species[tested])[0])
         # An exponential race draws without replacement, as the paper's rejections do.
         times = np.random.default_rng(seed).exponential(1 / weights)
@@ -95,13 +109,10 @@ def split(
 
 def _hold_out(points: Points, by: str, share: float, block_km: float | None, seed: int) -> Bools:
     if by == "block":
-        size = choose_block_size(points.positions) if block_km is None else block_km
-        blocks = assign_blocks(points.positions, size)
+        blocks, size = points.positions.blocks(block_km)
         log.info("The records lie in %s blocks of %g km.", f"{blocks.max() + 1:,}", size)
-        order = np.random.default_rng(seed).permutation(blocks.max() + 1)
-        held = np.cumsum(np.bincount(blocks)[order])
-        return np.isin(blocks, order[: np.abs(held - share * len(blocks)).argmin() + 1])
-    places = assign_blocks(points.positions, SAME_PLACE_KM)
+        return draw_blocks(blocks, share, seed)
+    places = points.positions.blocks(SAME_PLACE_KM)[0]
     if by == "author":
         return draw_authors(same_author(_with_author(points)), places, share, seed)
     if by == "date":
@@ -118,7 +129,8 @@ def sampling_weights(positions: Positions, species: Ints) -> Floats:
 
     Within 2 km of the record, r is the number of species, and n that of the records of its own.
 
-    >>> sampling_weights(Positions(np.array([3.0, 3, 3, 4]), np.full(4, 45.0)), np.array([0, 0, 1, 0]))
+    >>> positions = Positions(np.array([3.0, 3, 3, 4]), np.full(4, 45.0))
+    >>> sampling_weights(positions, species=np.array([0, 0, 1, 0]))
     array([0.25, 0.25, 0.5 , 1.  ])
     """
     kilometres = positions.kilometres()
@@ -147,7 +159,9 @@ def audit(train: Data, test: Data, *, crs: str | None = None) -> PlaceAudit:
     [source] = as_sources(test)
     tested = read_points(source, crs=crs or trained.crs)
     if tested.positions.on_globe != trained.positions.on_globe:
-        raise LifeclefError("One set is in degrees, and the other has x and y in metres. Pass --crs.")
+        raise LifeclefError(
+            "One set is in degrees, and the other has x and y in metres. Pass --crs."
+        )
     total = len(tested)
     tested = tested[~np.any(list(position_faults(tested).values()), axis=0)]
     if not len(tested):

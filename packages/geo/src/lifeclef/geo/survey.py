@@ -1,7 +1,7 @@
 """Occurrences as visits: the records of one place and day are one site with a row of species."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -33,8 +33,7 @@ class Survey:
         return len(self.sites)
 
     def __getitem__(self, rows: Bools | Ints) -> "Survey":
-        parts = self.sites[rows], self.presence[rows], self.blocks[rows]
-        return replace(self, **dict(zip(("sites", "presence", "blocks"), parts, strict=True)))
+        return Survey(self.sites[rows], self.presence[rows], self.blocks[rows], self.others)
 
     @cached_property
     def frequencies(self) -> Floats:

@@ -46,14 +46,19 @@ def write_country(folder: Path, sites: int = 400, seed: int = 0) -> None:
     east, north = (random.uniform(low, low + SIDE, sites).round(5) for low in (WEST, SOUTH))
     rasters = Rasters(folder / "rasters", names=["landcover", "temperature"])
     cover, temperature = rasters.values(Positions(east, north)).T
-    warmth, days = (temperature - temperature.mean()) / temperature.std(), random.integers(365, size=sites)
+    warmth, days = (
+        (temperature - temperature.mean()) / temperature.std(),
+        random.integers(365, size=sites),
+    )
     chances = {
         f"{genus} {epithet}": expit(3 * (cover == habitat) - 1 - 2 * (warmth - best) ** 2)
         for genus, best in _WARMTHS.items()
         for epithet, habitat in _HABITATS.items()
     }
     chances["Vernalis ubiqua"] = np.where(np.abs(days - 110) < 45, 0.9, 0.02)
-    site, species = np.nonzero(random.random((sites, len(chances))) < np.transpose([*chances.values()]))
+    site, species = np.nonzero(
+        random.random((sites, len(chances))) < np.transpose([*chances.values()])
+    )
     table = {
         "id": np.arange(1, len(site) + 1),
         "species": np.array(list(chances))[species],

@@ -15,7 +15,6 @@ from lifeclef.common.outputs import refuse_existing, require_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import Taxa
-from lifeclef.geo.blocks import assign_blocks, choose_block_size
 from lifeclef.geo.coverage import report_bare
 from lifeclef.geo.features import Describer
 from lifeclef.geo.layers import Kind
@@ -84,8 +83,7 @@ def train(
     prepared = prepare(occurrences, crs=crs, rasters=layers)
     species = tuple(sorted(prepared.species.unique()))
     visits, presence = gather_visits(prepared.points, species)
-    block_km = choose_block_size(visits.positions) if block_km is None else block_km
-    blocks = assign_blocks(visits.positions, block_km)
+    blocks, block_km = visits.positions.blocks(block_km)
     if len(species) < 2 or blocks.max() < 1:
         raise LifeclefError(
             f"{visits.table.source} has {len(species)} species in {blocks.max() + 1} blocks of "
@@ -181,8 +179,11 @@ def _others(data: Data, species: Sequence[str], describer: Describer) -> Survey:
     names = sorted(counts.index[is_other & (counts >= _LEAST_OTHER_RECORDS)][:_MOST_OTHER_TAXA])
     if not names:
         raise LifeclefError(
-            f"{prepared.points.table.source} has no other taxon with {_LEAST_OTHER_RECORDS} records."
+            f"{prepared.points.table.source} has no other taxon with "
+            f"{_LEAST_OTHER_RECORDS} records."
         )
-    visits, presence = gather_visits(prepared.points[prepared.species.isin(names).to_numpy()], names)
+    visits, presence = gather_visits(
+        prepared.points[prepared.species.isin(names).to_numpy()], names
+    )
     log.info("Also learning %d other taxa, at %s sites.", len(names), f"{len(visits):,}")
     return Survey(describer(visits), presence, np.zeros(len(visits), dtype=np.int64))

@@ -7,15 +7,16 @@ from functools import partial
 import numpy as np
 
 from lifeclef.common.arrays import Floats, Ints, divide
+from lifeclef.common.blocks import deal_blocks
 from lifeclef.common.figures import Estimate, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks, top_k_hits, true_ranks
 from lifeclef.common.rankings import Rankings
-from lifeclef.geo.blocks import deal_blocks
 from lifeclef.geo.methods.base import Method
 from lifeclef.geo.methods.blend import choose_weights
 from lifeclef.geo.survey import Survey
+from lifeclef.learn.method import FOLDS
 from lifeclef.learn.progress import track
-from lifeclef.learn.validation import FOLDS, SpeciesScore, Validation
+from lifeclef.learn.validation import SpeciesScore, Validation
 from lifeclef.learn.workers import map_threads
 
 _MOST_RATES_KEPT = 20_000_000  # sites x species, of each member; larger surveys score a sample
@@ -38,12 +39,12 @@ class HeldOut:
     def _products(self, fold: int) -> Floats:
         rows = self.folds == fold
         errors = self.rates[:, rows] - self.survey.presence[rows].toarray()
-        flat = errors.reshape(len(errors), -1).astype(float)
+        flat: Floats = errors.reshape(len(errors), -1).astype(float)
         return flat @ flat.T
 
     def blended(self) -> Floats:
         """Blend each fold by weights from the others, so that choosing them flatters no score."""
-        blended = np.empty_like(self.rates[0])
+        blended: Floats = np.empty_like(self.rates[0])
         for fold in np.unique(self.folds):
             rows = self.folds == fold
             blended[rows] = np.tensordot(self.weights(without=fold), self.rates[:, rows], 1)
@@ -86,7 +87,7 @@ def summarise(held_out: HeldOut, survey: Survey, species: Sequence[str], seed: i
     tested = np.bincount(labels, minlength=len(species))
     by_species = {
         "species_top30": divide(np.bincount(labels, hits, len(species)), tested)[tested > 0],
-        "auc": _aucs(rates, held_out.survey, np.flatnonzero(tested >= _LEAST_FOR_AUC)),
+        "auc": _aucs(rates, held_out, np.flatnonzero(tested >= _LEAST_FOR_AUC)),
     }
     for name, scores in by_species.items():
         if len(scores):
@@ -116,8 +117,16 @@ def _by_block(scores: dict[str, Floats], blocks: Ints, seed: int) -> dict[str, E
     return estimate(means, np.arange(len(sizes)), seed)
 
 
-def _aucs(rates: Floats, survey: Survey, species: Ints) -> Floats:
-    """Give how well each species' sites are told from the other species' sites."""
-    present = survey.presence[:, species].toarray().T > 0
-    aucs = Rankings.of_rows(rates[:, species].T, present).roc_aucs(np.ones(len(rates)))
-    return aucs[np.isfinite(aucs)]
+def _aucs(rates: Floats, held_out: HeldOut, species: Ints) -> Floats:
+    """Give how well each species' sites are told from the other species' sites.
+
+    Folds are judged apart: one that holds many of a species' records was trained on few.
+    """
+    present = held_out.survey.presence[:, species].toarray() > 0
+    sums, weights = np.zeros((2, len(species)))
+    for rows in (held_out.folds == fold for fold in np.unique(held_out.folds)):
+        rankings = Rankings.of_rows(rates[rows][:, species].T, present[rows].T)
+        aucs = rankings.roc_aucs(np.ones(rows.sum()))
+        records = present[rows].sum(axis=0) * np.isfinite(aucs)
+        sums, weights = sums + np.nan_to_num(aucs) * records, weights + records
+    return divide(sums, weights)[weights > 0]

@@ -115,13 +115,14 @@ def _as_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
 
 def find_column(points: Points, name: str) -> str | None:
     """Give a column's name as this table spells it."""
-    return next((own for own in points.rows if column_key(own) == column_key(name)), None)
+    return next((own for own in points.rows.columns if column_key(own) == column_key(name)), None)
 
 
 def _column(points: Points, name: str) -> "pd.Series[str]":
     if (own := find_column(points, name)) is None:
         raise LifeclefError(
-            f"{points.table.source} has no column '{name}': it has {list_some(points.rows.columns, 12)}."
+            f"{points.table.source} has no column '{name}': it has "
+            f"{list_some(points.rows.columns, 12)}."
         )
     return without_no_values(points.rows[own])
 
@@ -130,8 +131,11 @@ def measure(
     variables: Sequence[Variable], points: Points, rasters: Rasters | None
 ) -> tuple[Floats, Floats]:
     """Give the points' numbers, in their own units, and their shares of classes; NaN for gaps."""
-    numbers, shares = [np.empty((len(points), 0))], [np.empty((len(points), 0))]
-    values = dict(zip(rasters.names, rasters.values(points.positions).T, strict=True)) if rasters else {}
+    numbers: list[Floats] = [np.empty((len(points), 0))]
+    shares = numbers.copy()
+    values = (
+        dict(zip(rasters.names, rasters.values(points.positions).T, strict=True)) if rasters else {}
+    )
     for variable in variables:
         if variable.is_column:
             number, share = _measure_column(variable, points)

@@ -10,6 +10,7 @@ import numpy as np
 from lifeclef.common.arrays import Floats
 from lifeclef.geo.features import Sites
 from lifeclef.geo.survey import Survey
+from lifeclef.learn.method import FOLDS
 from lifeclef.learn.weights import load_weights, save_weights
 
 _FLOOR = 0.3  # of a species' frequency: the rate at which a linear estimate starts to bend
@@ -27,7 +28,9 @@ class Predictor(ABC):
 
     def save(self, folder: Path) -> None:
         # A copy has the fields, and nothing that was cached since.
-        save_weights(replace(cast(Any, self)), folder / f"{type(self).__name__.lower()}.safetensors")
+        save_weights(
+            replace(cast(Any, self)), folder / f"{type(self).__name__.lower()}.safetensors"
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -39,7 +42,7 @@ class Method(ABC):
 
     name: ClassVar[str]
     predictor: ClassVar[type[Predictor]]
-    folds: ClassVar[int] = 5  # of the five, those that it has the time to be scored on
+    folds: ClassVar[int] = FOLDS  # those that it has the time to be scored on
     learns_other_taxa: ClassVar[bool] = False
 
     @abstractmethod

@@ -53,7 +53,9 @@ class Cnn(Method):
     learns_other_taxa = True
 
     size: int = PATCH_SIZE
-    training: Training = Training(Schedule(epochs=12, least_steps=150, batch=64, rate=4e-3), members=1)
+    training: Training = Training(
+        Schedule(epochs=12, least_steps=150, batch=64, rate=4e-3), members=1
+    )
 
     def fit(self, survey: Survey, seed: int) -> PatchNetwork:
         from lifeclef.geo.networks.patches import PatchTrunk

@@ -44,8 +44,8 @@ class Kernel:
 def _distances(these: Floats, those: Floats) -> Floats:
     own, their = (np.einsum("ij,ij->i", rows, rows) for rows in (these, those))
     precision = np.float32 if their.max() < _LARGEST_IN_FLOAT32 else np.float64
-    left = np.column_stack([these, own + _ROUNDING, np.ones(len(own))]).astype(precision)
-    right = np.column_stack([-2 * those, np.ones(len(their)), their]).astype(precision)
+    left: Floats = np.column_stack([these, own + _ROUNDING, np.ones(len(own))]).astype(precision)
+    right: Floats = np.column_stack([-2 * those, np.ones(len(their)), their]).astype(precision)
     squares: Floats = (left @ right.T).astype(np.float32, copy=False)
     # Beyond this the kernel is 0, and denormal numbers are slow.
     return np.sqrt(squares.clip(_ROUNDING, 900, out=squares), out=squares)
@@ -54,12 +54,16 @@ def _distances(these: Floats, those: Floats) -> Floats:
 def invert(covariances: Floats) -> Floats:
     """Invert a positive definite matrix, in its own precision."""
     factor = scipy.linalg.cholesky(covariances, lower=True, check_finite=False)
-    lower = scipy.linalg.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[0]
+    lower = scipy.linalg.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[
+        0
+    ]
     inverse: Floats = lower + np.tril(lower, -1).T
     return inverse
 
 
-def likelihood_gradient(kernel: Kernel, features: Floats, products: Floats) -> tuple[Floats, Floats]:
+def likelihood_gradient(
+    kernel: Kernel, features: Floats, products: Floats
+) -> tuple[Floats, Floats]:
     """Differentiate `log det K + trace(K^-1 products)` by the log weights and the log variances."""
     scaled = [features * weights for weights in kernel.weights]
     distances = [_distances(rows, rows) for rows in scaled]
@@ -72,7 +76,9 @@ def likelihood_gradient(kernel: Kernel, features: Floats, products: Floats) -> t
         weighted = misfit * term
         by_variance.append(weighted.sum())
         pull = (weighted / distance).astype(float)
-        by_weight.append(2 * (np.einsum("ij,ij->j", rows, pull @ rows) - pull.sum(axis=1) @ rows**2))
+        by_weight.append(
+            2 * (np.einsum("ij,ij->j", rows, pull @ rows) - pull.sum(axis=1) @ rows**2)
+        )
     return np.array(by_weight), np.array([*by_variance, variances[-1] * misfit.trace()])
 
 
@@ -99,7 +105,9 @@ def learn_kernel(survey: Survey, steps: int, seed: int) -> Kernel:
         away = np.linalg.norm(places - random.choice(places), axis=1)
         rows = np.argsort(away * random.exponential(size=len(away)))[:_BATCH]
         products = _products(survey, rows) / spreads.sum()
-        by_weight, by_variance = likelihood_gradient(kernel(), survey.sites.features[rows], products)
+        by_weight, by_variance = likelihood_gradient(
+            kernel(), survey.sites.features[rows], products
+        )
         slopes = by_weight, by_weight @ in_family, by_variance
         rate = _RATE * min(1, 2 * (1 - (step - 1) / steps))
         for change, slope, (mean, square) in zip(changes, slopes, moments, strict=True):

@@ -31,7 +31,9 @@ class Intensities(Predictor):
     intercepts: Floats
 
     def rates(self, sites: Sites) -> Floats:
-        return np.exp((expand(sites) @ self.axes @ self.slopes + self.intercepts).clip(-30, 0))
+        logarithms = expand(sites) @ self.axes @ self.slopes + self.intercepts
+        rates: Floats = np.exp(logarithms.clip(-30, 0))
+        return rates
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ class Maxent(Method):
         )
         records = survey.frequencies * len(survey)
         slopes, log_means = maximise_entropy(
-            (background - mean) @ axes, np.transpose(sums) / records, self.penalty / np.sqrt(records)
+            (background - mean) @ axes,
+            np.transpose(sums) / records,
+            self.penalty / np.sqrt(records),
         )
         intercepts = np.log(survey.frequencies) - log_means - mean @ axes @ slopes
         return Intensities(axes, slopes, intercepts)

@@ -29,7 +29,9 @@ class Neighbourhoods(Predictor):
 
     def rates(self, sites: Sites) -> Floats:
         queries = sites.of(Family.POSITION), sites.timeless.astype(float) @ self.axes
-        votes = sum(self._votes(tree, query) for tree, query in zip(self._trees, queries, strict=True))
+        votes = sum(
+            self._votes(tree, query) for tree, query in zip(self._trees, queries, strict=True)
+        )
         rates: Floats = (1 - _PRIOR_SHARE) * votes / 2 + _PRIOR_SHARE * self.frequencies
         return rates
 

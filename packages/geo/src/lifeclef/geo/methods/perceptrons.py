@@ -47,7 +47,7 @@ class Perceptrons:
     last: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        values = inputs.astype(np.float32)[None]
+        values: Floats = inputs.astype(np.float32)[None]
         for layer in (self.first, self.second):
             values = values @ layer[:, :-1] + layer[:, -1:]
             values *= expit(values)

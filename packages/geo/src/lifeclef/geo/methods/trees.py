@@ -45,7 +45,9 @@ class Forest(Predictor):
     def load(cls, folder: Path) -> Self:
         import xgboost
 
-        booster = xgboost.Booster({"nthread": 1}, model_file=bytearray((folder / _TREES).read_bytes()))
+        booster = xgboost.Booster(
+            {"nthread": 1}, model_file=bytearray((folder / _TREES).read_bytes())
+        )
         return cls(booster, load_weights(Gradients, folder / _GRADIENTS))
 
 

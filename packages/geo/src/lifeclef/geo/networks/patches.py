@@ -33,11 +33,18 @@ class PatchTrunk(nn.Module):
         known = [cells[np.isfinite(cells)] for cells in sample.swapaxes(0, 1)]
         is_class = np.array([kind == "categorical" for kind in rasters.kinds.values()])
         # A layer of classes stays among the numbers, with no weight.
-        scales = [0 if no or not len(k) else 1 / (k.std() + 1e-6) for k, no in zip(known, is_class, strict=True)]
-        classes = [(layer, code) for layer in np.flatnonzero(is_class) for code in _commonest(known[layer])]
+        scales = [
+            0 if no or not len(k) else 1 / (k.std() + 1e-6)
+            for k, no in zip(known, is_class, strict=True)
+        ]
+        classes = [
+            (layer, code) for layer in np.flatnonzero(is_class) for code in _commonest(known[layer])
+        ]
         self.register_buffer("means", _planes([k.mean() if len(k) else 0 for k in known]))
         self.register_buffer("scales", _planes(scales))
-        self.register_buffer("layer_of_class", torch.tensor([n for n, _ in classes], dtype=torch.long))
+        self.register_buffer(
+            "layer_of_class", torch.tensor([n for n, _ in classes], dtype=torch.long)
+        )
         self.register_buffer("codes", _planes([code for _, code in classes]))
         self.has_classes = bool(classes)
         self.of_numbers = nn.Conv2d(len(known), 16, _STRIDE, _STRIDE)
@@ -52,7 +59,9 @@ class PatchTrunk(nn.Module):
 
     def patches(self, rows: Ints) -> Floats:
         """Give flat patches: the training loop would copy pictures into another layout."""
-        return self.rasters.patches(self.positions[rows], self.size).reshape(len(rows), -1, self.size**2)
+        return self.rasters.patches(self.positions[rows], self.size).reshape(
+            len(rows), -1, self.size**2
+        )
 
     def forward(self, patches: Tensor) -> Tensor:
         maps = self.of_numbers(((patches - self.means) * self.scales).nan_to_num(0).clamp(-5, 5))

@@ -65,7 +65,9 @@ def train_perceptrons(
 
     def loss(inputs: Tensor, kept: Tensor, patches: Tensor, *targets: Tensor) -> Tensor:
         if trunk:
-            seen = trunk(patches.unflatten(-1, (trunk.size, -1))).view(*inputs.shape[:2], -1)
+            seen = trunk(patches.view(len(patches), -1, trunk.size, trunk.size)).view(
+                *inputs.shape[:2], -1
+            )
             inputs = torch.cat([inputs, seen], dim=2)
         hidden = functional.silu(first(inputs)) * (kept / (1 - training.dropout))
         embeddings = functional.silu(second(hidden)).split(size, dim=1)  # type: ignore[no-untyped-call]
@@ -91,7 +93,7 @@ def species_weights(frequencies: Floats, balance: float) -> Floats:
     array([0.625, 2.5  ], dtype=float32)
     """
     weights = frequencies**-balance
-    return (weights * frequencies.sum() / (weights @ frequencies)).astype(np.float32)
+    return np.asarray(weights * frequencies.sum() / (weights @ frequencies), np.float32)
 
 
 def _cross_entropy(logits: Tensor, presence: Tensor, boosts: Tensor | None) -> Tensor:
