@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lifeclef.app import options
+from lifeclef.app import fish_commands, options
 
 if TYPE_CHECKING:
     from lifeclef.learn.task import Task
@@ -40,6 +40,15 @@ TASKS = {
         "bird",
         "Identify birds in sound recordings.",
         "mfcc (the default), or mfcc-baseline (LifeCLEF's plain features).",
+    ),
+    "fish": TaskEntry(
+        "fish",
+        "Find, track, name and count fish in underwater video.",
+        "frozen (the default for crops: a pretrained network), quick (the default for annotated "
+        "videos: a smaller look through it), or colour (which downloads nothing).",
+        demo_options=" --method colour",
+        settings=("backbone",),
+        commands=fish_commands.add_commands,
     ),
     "plant": TaskEntry(
         "plant",

@@ -1,1 +1,23 @@
-"""Fish in underwater video: found, tracked, named and counted."""
+"""Fish in underwater video: `train`, `load`, the model's `detect` and `predict`, and `motion`."""
+
+from lifeclef.common.media import PICTURES
+from lifeclef.fish.colour import Colour
+from lifeclef.fish.crops import Glance
+from lifeclef.fish.frames import Excerpt
+from lifeclef.fish.frozen import FrozenCentre
+from lifeclef.fish.masks import motion
+from lifeclef.fish.task import FishTask
+
+__all__ = ["TASK", "Excerpt", "load", "motion", "train"]
+
+TASK = FishTask(
+    "fish",
+    PICTURES,
+    {
+        "frozen": FrozenCentre(),
+        "quick": FrozenCentre(glances=(Glance(70, 0.64),), blocks=(5, 6, 7)),
+        "colour": Colour(),
+    },
+)
+train = TASK.train
+load = TASK.load

@@ -36,6 +36,17 @@ def freeze(name: str, size: int, *, drop_patches: bool) -> Frozen:
     return kept_in_cache(name, (size, drop_patches), export)
 
 
+def freeze_centre(name: str, size: int, blocks: tuple[int, ...], spread: float) -> Frozen:
+    """Export a backbone for crops: `spread` is the share of the side that it attends to most."""
+
+    def export(path: Path) -> Credit:
+        from lifeclef.learn.networks.export import export_centre
+
+        return export_centre(name, size, path, blocks, spread)
+
+    return kept_in_cache(name, (size, blocks, spread), export)
+
+
 def kept_in_cache(backbone: str, recipe: object, export: Callable[[Path], Credit]) -> Frozen:
     """Have a network made from a backbone by a recipe, unless the cache already holds it."""
     local_files = sorted(Path(backbone).glob("*")) if Path(backbone).is_dir() else []

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.method import Credit
+from lifeclef.learn.networks.centre import CentralPatches
 from lifeclef.learn.networks.pretrained import PictureNetwork, load_pretrained
 from lifeclef.learn.networks.pruning import KEPT_SHARES, PrunedTransformer
 
@@ -33,12 +35,22 @@ class _OnePicture(nn.Module):
 
 def export_backbone(name: str, size: int, path: Path, drop_patches: bool) -> Credit:
     """Write a pretrained network for `OnnxNetwork`."""
+    kept_shares = KEPT_SHARES if drop_patches else {}
+    return _export(name, size, path, lambda vit: PrunedTransformer(vit, kept_shares))
+
+
+def export_centre(name: str, size: int, path: Path, blocks: Sequence[int], spread: float) -> Credit:
+    """Write one that describes the picture's centre. Other backbones give their usual embedding."""
+    return _export(name, size, path, lambda vit: CentralPatches(vit, blocks, spread))
+
+
+def _export(name: str, size: int, path: Path, adapt: Callable[[nn.Module], nn.Module]) -> Credit:
     log.info("Preparing the backbone %s at %d pixels. This is done once.", name, size)
     network, credit = load_pretrained(name, size)
     if getattr(network.body, "pretrained_cfg", {}).get("architecture") != _SPED_UP:
         export_pictures(network, size, path)
         return credit
-    network.body = PrunedTransformer(network.body, KEPT_SHARES if drop_patches else {})
+    network.body = adapt(network.body)
     with tempfile.TemporaryDirectory() as scratch:
         export_pictures(network, size, Path(scratch, "exact.onnx"))
         _quantise(Path(scratch, "exact.onnx"), path)

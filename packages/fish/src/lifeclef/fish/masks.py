@@ -1,0 +1,58 @@
+"""`motion`: a video's moving objects, as a picture for each frame."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lifeclef.common.errors import LifeclefError
+from lifeclef.fish.frames import EVERY_FRAME, Excerpt, Reading, check_zoom
+
+if TYPE_CHECKING:
+    from lifeclef.common.tables import PathLike
+    from lifeclef.learn.skipped import Skipped
+
+
+def motion(
+    video: PathLike,
+    out: PathLike,
+    *,
+    method: str = "median",
+    graded: bool = False,
+    excerpt: Excerpt = EVERY_FRAME,
+    zoom: float = 1.0,
+    overwrite: bool = False,
+) -> list[Skipped]:
+    """Write `out/000000.png` and so on: 255 where something moves, and 0 elsewhere.
+
+    With `graded`, a pixel has a score from 0 to 255, and moves if that is at least 128. `zoom`
+    analyses a large video in more detail. Damage to the video is logged and returned.
+    """
+    import cv2  # workers import this module, and must start quickly
+
+    from lifeclef.common.outputs import refuse_existing, refuse_input, staged_folder
+    from lifeclef.fish.background import views
+    from lifeclef.fish.subtraction import MOVING, SUBTRACTIONS, motion_size
+    from lifeclef.fish.videos import find_video, report_damage
+    from lifeclef.learn.progress import track
+
+    if method not in SUBTRACTIONS:
+        choices = ", ".join(SUBTRACTIONS)
+        raise LifeclefError(f"There is no motion method '{method}': choose from {choices}.")
+    check_zoom(zoom)
+    folder, reading = Path(out), Reading(find_video(video), excerpt, threads=0)
+    refuse_input(folder, reading.deployment.chapters[0].path)
+    refuse_existing(folder, overwrite)
+    outdated = {path.name for path in folder.glob("[0-9]" * 6 + ".png")}
+    scored = SUBTRACTIONS[method](views(reading, lambda size: motion_size(size, zoom)))
+    with staged_folder(folder, overwrite) as scratch:
+        for view, scores in track(scored, reading.expected_frames(), "Subtracting"):
+            picture = cv2.resize(scores, view.frame.size)
+            if not graded:
+                picture = cv2.threshold(picture, MOVING - 1, 255, cv2.THRESH_BINARY)[1]
+            name = f"{view.frame.number:06}.png"
+            (scratch / name).write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+            outdated.discard(name)
+    for name in outdated:  # they would pass for this video's
+        (folder / name).unlink()
+    return report_damage(reading.deployment, reading.problems)

@@ -1,0 +1,49 @@
+"""A scan's arrays as tables, in the pixels and frame numbers of the user's own files."""
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.fish.frames import Deployment
+from lifeclef.fish.scanning import Scan
+
+
+def box_table(deployment: Deployment, scan: Scan) -> pd.DataFrame:
+    """Give a row for each box, in order of time. Tracks are numbered from 1."""
+    steps = np.concatenate([np.zeros(0, int), *(track.steps for track in scan.tracks)])
+    boxes = np.concatenate([np.zeros((0, 5)), *(track.boxes for track in scan.tracks)])
+    lengths = [len(track.steps) for track in scan.tracks]
+    chapters = np.array(scan.chapters)[steps]
+    sizes = np.array([scan.sizes.get(n, (0, 0)) for n in range(len(deployment.chapters))])[chapters]
+    starts, ends = (np.rint(side * sizes) for side in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]))
+    starts = np.minimum(starts, sizes - 1)
+    x, y, width, height = np.hstack([starts, (ends - starts).clip(1)]).astype(int).T
+    table = pd.DataFrame(
+        {
+            "video": pd.array([video.name for video in deployment.chapters], "str")[chapters],
+            "frame": np.array(scan.numbers)[steps],
+            "track": np.repeat(np.arange(1, len(lengths) + 1), lengths),
+            "x": x,
+            "y": y,
+            "width": width,
+            "height": height,
+            "score": boxes[:, 4].round(4),
+            "time": np.array(scan.times)[steps].round(3),
+            "deployment": deployment.name,
+        }
+    )
+    return table.iloc[np.argsort(steps, kind="stable")].reset_index(drop=True)
+
+
+def file_table(deployment: Deployment, scan: Scan) -> pd.DataFrame:
+    """Give each video's size, and which of its frames were analysed."""
+    rows = []
+    for chapter, (width, height) in scan.sizes.items():
+        own = np.array(scan.chapters) == chapter
+        numbers, times = np.array(scan.numbers)[own], np.array(scan.times)[own]
+        first, last, seconds = numbers[0], numbers[-1], times[-1] - times[0]
+        fps = round((last - first) / seconds, 3) if seconds else np.nan
+        step = round((last - first) / (len(numbers) - 1)) if len(numbers) > 1 else 1
+        name = deployment.chapters[chapter].name
+        rows.append((name, width, height, len(numbers), fps, step, first, last))
+    columns = ["video", "width", "height", "frames", "fps", "step", "first", "last"]
+    return pd.DataFrame(rows, columns=columns)
