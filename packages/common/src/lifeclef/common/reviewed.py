@@ -1,0 +1,125 @@
+"""A table as it stands after review: with a person's decisions, and the site's thresholds."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common.arrays import Array
+from lifeclef.common.claims import Claims
+from lifeclef.common.decisions import Store, Threshold
+from lifeclef.common.errors import list_some
+from lifeclef.common.tables import PathLike
+
+log = logging.getLogger(__name__)
+
+BELOW = "below threshold"
+CHECKED = ("confirmed", "corrected")
+DROPPED = ("rejected", "nothing", BELOW)
+_DIGITS = 4  # of a probability, that are the same when one model is run twice
+
+
+def apply_decisions(
+    rows: pd.DataFrame,
+    store: PathLike,
+    *,
+    paths: Mapping[str, str] | None = None,
+    keep_dropped: bool = False,
+) -> pd.DataFrame:
+    """Apply a store's decisions and thresholds to predictions, sound events or boxes.
+
+    Adds `review`, which is "confirmed", "corrected" or "", and `proposed`, the model's species.
+    What a person named is `accepted`, and a corrected species has probability 1; such a query
+    keeps only its first row. What was "rejected", is "nothing" or lies "below threshold" is left
+    out, unless `keep_dropped`. The index is kept. A store that does not exist holds no decisions.
+
+    A decision does not count for another file of the same name, if `paths` or a column `path`
+    says where the files are.
+    """
+    kept = Store(Path(store))
+    decisions, thresholds = kept.decisions(), kept.thresholds()
+    if rows.empty or not (decisions or thresholds):
+        return rows.assign(review="", proposed=rows["species"])
+    claims = Claims(rows, paths)
+    verdicts, names = np.full((2, len(claims)), "", object)
+    if "probability" in rows:
+        least = {one.species: one.threshold for one in thresholds_in_force(claims, thresholds)}
+        floors = np.array([least.get(name, -np.inf) for name in claims.species])
+        verdicts[claims.heads["probability"].to_numpy() < floors] = BELOW
+    for claim, (verdict, name) in claims.outcomes(decisions).items():
+        if verdict != "skipped":
+            verdicts[claim], names[claim] = verdict, name
+    reviewed = _with_verdicts(rows, verdicts[claims.of_row], names[claims.of_row])
+    reviewed = _without_repeats(reviewed, claims)
+    if not keep_dropped:
+        reviewed = reviewed[~reviewed["review"].isin(DROPPED)]
+    coded = rows.select_dtypes("category").columns
+    return reviewed.assign(**{name: _in_order_of_appearance(reviewed[name]) for name in coded})
+
+
+def thresholds_in_force(claims: Claims, thresholds: Iterable[Threshold]) -> list[Threshold]:
+    """Leave out the thresholds of another model, which gave their samples other probabilities."""
+    thresholds = list(thresholds)
+    sampled = {file for one in thresholds for file, _ in one.sample}
+    own = claims.heads[claims.heads[claims.key].isin(sampled)]
+    scores = own.reindex(columns=["probability"])["probability"].astype(float).round(_DIGITS)
+    files, now = (
+        set(own[claims.key]),
+        set(zip(own[claims.key], own["species"], scores, strict=True)),
+    )
+
+    def holds(one: Threshold) -> bool:
+        same = [
+            (file, one.species, np.round(probability, _DIGITS)) in now
+            for file, probability in one.sample
+            if file in files
+        ]
+        return 2 * sum(same) >= len(same)
+
+    if stale := [one.species for one in thresholds if not holds(one)]:
+        log.warning(
+            "The thresholds of %s were set on another model's scores, and are not used. "
+            "Review a new sample.",
+            list_some(stale),
+        )
+    return [one for one in thresholds if one.species not in stale]
+
+
+def _with_verdicts(rows: pd.DataFrame, verdicts: Array, names: Array) -> pd.DataFrame:
+    is_checked, is_corrected = names != "", verdicts == "corrected"
+    proposed = rows["species"].astype("str")
+    rows = rows.assign(
+        species=proposed.mask(is_corrected, names),
+        review=pd.array(verdicts, "str"),
+        proposed=proposed,
+    )
+    for column, where, value in [
+        ("probability", is_corrected, 1.0),
+        ("unknown", is_checked, 0.0),
+        ("accepted", is_checked, True),
+    ]:
+        if column in rows:  # the readers of detections leave further columns as text
+            is_text = rows[column].dtype.kind not in "fb"
+            rows[column] = rows[column].mask(where, str(value).lower() if is_text else value)
+    if "class_id" in rows:
+        ids = rows.drop_duplicates("proposed").set_index("proposed")["class_id"]
+        rows["class_id"] = rows["class_id"].mask(is_corrected, rows["species"].map(ids).fillna(""))
+    return rows
+
+
+def _without_repeats(rows: pd.DataFrame, claims: Claims) -> pd.DataFrame:
+    """A query that was named has no runners-up, and a sound is not of one species twice."""
+    if claims.key == "video":
+        return rows
+    same = ["query"] if claims.key == "query" else ["file", "start", "end", "species"]
+    places = np.flatnonzero(rows["review"].isin(CHECKED))
+    checked = rows.iloc[places].set_axis(places)
+    checked = checked.sort_values("rank" if claims.key == "query" else "review", kind="stable")
+    return rows[~np.isin(np.arange(len(rows)), checked.index[checked.duplicated(same)])]
+
+
+def _in_order_of_appearance(column: pd.Series) -> pd.Categorical:
+    codes, names = pd.factorize(column.astype("str"))
+    return pd.Categorical.from_codes(codes, names, validate=False)
