@@ -25,6 +25,7 @@ def boxes_of(source):
     "text",
     [
         WREN,
+        RAVEN + "Species\tAnnotation\n1\tSpectrogram 1\t1\t1.5\t2\t900\t8000\t\twren\n",
         RAVEN + "Annotation\n1\tWaveform 1\t1\t1,5\t2\t\t\twren\n"
         "1\tSpectrogram 1\t1\t1,5\t2\t900\t8000\twren\n",
         "1.500000\t2.000000\twren\r\n\\\t900.0\t8000.0\r\n",
@@ -186,6 +187,7 @@ def test_one_box_as_programs_write_it(write, name, text, species):
         ("a.xml", '<!DOCTYPE v [<!ENTITY e "x">]><video>&e;</video>', "cannot be read as FishCLEF"),
         ("a.json", json.dumps(COCO | {"images": []}), "as COCO: it lacks 9"),
         ("a.json", json.dumps(COCO | {"images": [{"id": 9, "file_name": "a.jpg"}]}), "frame_index"),
+        ("a.json", json.dumps(COCO["annotations"]), "it is a list of results"),
         ("a.csv", "frame,x,y,width,height\n1.5,0,0,1,1\n", "frame is 1.5, which is not 0, 1, 2"),
         ("a.csv", "1,,0,9,9,5,5,1,-1\n", "line 1: width is -4.0"),
     ],
@@ -225,3 +227,23 @@ def test_real_annotations_have_the_counts_that_their_makers_state(real_data):
     cornell = read_annotated_sound(real_data / "bird/soundscapes/cornell2020")
     assert (len(cornell.listed), (cornell.rows["species"] == "daejun").sum()) == (393, 6)
     assert (read_events(real_data / "bird/xc/events.csv")["path"] != "").sum() == 2866
+
+
+@pytest.mark.parametrize(("mark", "is_scored"), [("high", False), ("3", False), ("0.3", True)])
+def test_a_persons_grade_is_no_probability(write, mark, is_scored):
+    path = write("a.txt", f"start,end,species,Confidence\n0,1,wren,{mark}\n")
+    assert read_annotated_sound(path).is_scored == is_scored
+
+
+def test_an_events_own_duration_is_not_its_files(write):
+    path = write("a.txt", "start,end,duration,species\n0,5,5,wren\n3,12,9,owl\n")
+    assert read_annotated_sound(path).files["duration"].isna().all()
+
+
+def test_coco_pictures_on_disk_are_numbered_by_their_place(write):
+    for number in (2, 4, 10):
+        write(f"reef/frame_{number:06}.jpg")
+    path = write("reef.json", json.dumps(COCO))
+    assert boxes_of(path)[0][:2] == ["reef", 1]
+    write("reef.mp4")  # so they are stills, named by their frames
+    assert boxes_of(path)[0][1] == 4

@@ -186,3 +186,20 @@ def test_masks_that_do_not_fit_their_truth(tmp_path, name, true, message):
     save(tmp_path / "truth" / name, true)
     with pytest.raises(LifeclefError, match=message):
         evaluate(tmp_path / "masks", tmp_path / "truth")
+
+
+def test_false_alarms_on_frames_that_are_known_to_be_empty(write, caplog):
+    found, true = boxes(*((frame, 0, "a") for frame in range(4))), boxes((3, 0, "a"))
+    assert evaluate(found, true)["precision"] == 1
+    assert "Not scored: 3 detections" in caplog.text
+    assert evaluate(found, true, all_frames=True)["precision"] == 1 / 4
+    assert evaluate(found, write("reef.txt", "4,1,1,1,10,10,1,-1,-1,-1"))["precision"] == 1 / 4
+    listed = write("t.csv", "video,frame,x,y,w,h\nreef,3,0,0,10,10\nreef,2\n")
+    assert evaluate(found, listed)["precision"] == 1 / 2
+
+
+def test_true_masks_that_count_from_one(tmp_path):
+    for place in range(3):
+        save(tmp_path / f"truth/gt{place + 1}.png", [np.eye(3)[place] * 255])
+        save(tmp_path / f"masks/{place:06}.png", [np.eye(3)[place] * 255])
+    assert evaluate(tmp_path / "masks", tmp_path / "truth")["f1"] == 1

@@ -51,7 +51,7 @@ def test_crowsetta_reads_them_and_the_offsets_count_silent_files(heard, tmp_path
     boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "all.txt", "Species").to_bbox()
     assert [box.onset for box in boxes] == [0, 5, 15.02 + 4 + 10]
     export_detections(heard, "audacity", tmp_path / "labels")
-    labels = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "labels/n/a.txt")
+    labels = crowsetta.formats.seq.AudSeq.from_file(tmp_path / "labels/n/a.detections.txt")
     assert labels.labels.tolist() == ["Parus major", "Pica pica"]
 
 
@@ -116,7 +116,7 @@ def test_names_stay_text_and_files_stay_inside_the_folder(tmp_path):
 
 
 def test_nothing_is_overwritten_or_guessed(heard, write, tmp_path):
-    mine = write("n/a.txt", "0\t1\tmine\n")
+    mine = write("n/a.detections.txt", "0\t1\tmine\n")
     with pytest.raises(LifeclefError, match="already exists"):
         export_detections(heard, "audacity", tmp_path)
     assert mine.read_text() == "0\t1\tmine\n"
@@ -141,3 +141,14 @@ def test_the_commands(cli, heard, seen):
     assert "2 detections against 2 annotations in 2 annotated frames of 2 videos" in shown
     assert cli("export", seen, "--format", "viame").status == 1
     assert cli("export", seen, "--format", "gif").status == 2
+
+
+def test_exported_labels_do_not_pass_for_peoples(heard, write):
+    folder = write("rec/n/a.txt", "0\t1\towl\n").parents[1]
+    export_detections(heard, "audacity", folder)
+    assert read_annotated_sound(folder).rows["species"].tolist() == ["owl"]
+
+
+def test_names_are_mapped_one_way():
+    rows = pd.DataFrame({"file": "a.wav", "start": [0, 1], "end": 2, "species": ["old", "new"]})
+    assert export_detections(rows, "audacity", names={"old": "new"})["a.txt"].count("new") == 2

@@ -5,6 +5,7 @@ from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
 from lifeclef.common import metrics
+from lifeclef.common.comparison import compare
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.runs import run_from_scores
 
@@ -78,3 +79,12 @@ def test_leaving_queries_unanswered_never_helps(stream):
     answered = run[run["query"].isin(truth["query"][labels < 3])]
     assert evaluate(answered, truth)["unknown_auroc"] == 0
     assert evaluate(run.assign(accepted=False), truth).to_dict()["accepted_precision"] is None
+
+
+def test_runs_are_compared_by_their_trust_figures(stream):
+    run, truth, *_ = stream
+    runs = {"backwards": run.assign(unknown=1 - run["unknown"]), "sound": run}
+    board = compare(runs, truth, figure="unknown_auroc")
+    assert (board["run"][0], board["p"][1] < 0.001) == ("sound", True)
+    runs["backwards"] = run.assign(probability=run["probability"] / 100)
+    assert compare(runs, truth, figure="calibration_error")["run"][0] == "sound"

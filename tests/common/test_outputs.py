@@ -49,6 +49,12 @@ def test_csv_is_what_pandas_would_write(tmp_path):
             "day": pd.to_datetime(["2024-05-01", None, "2024-05-02", "2024-05-03"]),
         }
     )
-    for part in (rows, rows[:0], pd.concat([rows, rows])):
+    for part in (
+        rows,
+        rows[:0],
+        rows[["share"]],
+        rows[["share"]] * 0 + 5e9,
+        pd.concat([rows, rows]),
+    ):
         write_csv(part, tmp_path / "a.csv", overwrite=True)
         assert (tmp_path / "a.csv").read_text() == part.to_csv(index=False, lineterminator="\n")

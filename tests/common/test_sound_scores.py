@@ -149,7 +149,7 @@ def test_what_is_only_for_ranked_runs_says_so():
         (lambda: evaluate(found, found, "fishclef2015"), "scores boxes, but"),
         (lambda: evaluate(ranked, found, "kaggle-auc"), "has no column 'start'"),
         (lambda: evaluate(found, pd.concat([ranked, ranked])), "has no column 'start'"),
-        (lambda: evaluate(ranked, ranked, threshold=0.5), "is for detections"),
+        (lambda: evaluate(ranked, ranked, threshold=0.5), "are for detections"),
     ]:
         with pytest.raises(LifeclefError, match=message):
             attempt()
@@ -172,3 +172,49 @@ def test_recordings_that_are_labelled_as_a_whole():
     assert (scores["precision"], scores["recall"]) == (2 / 3, 1 / 3)
     with pytest.raises(LifeclefError, match="needs times"):
         evaluate(found, truth, "kaggle-auc")
+
+
+def test_known_paths_tell_recorders_apart(write, caplog):
+    north, south = write("rec/north/6.wav", "north"), write("rec/south/6.wav", "south")
+    truth = write("rec/north/6.txt", "1\t2\twren\n").parent
+    run = write("run.csv", "file,start,end,species\nsouth/6.wav,0,5,wren\n")
+    write("run.files.csv", f"file,path\nnorth/6.wav,{north}\nsouth/6.wav,{south}\n")
+    assert evaluate(run, truth)["recall"] == 0
+    write("run.files.csv", f"file,path\nsouth/6.wav,{south}\n")
+    with pytest.raises(LifeclefError, match="another recording of that name"):
+        evaluate(run, truth)
+    south.write_text("north")  # a copy
+    assert evaluate(run, truth)["recall"] == 1
+    evaluate(events((0, 5), file="south/6.wav"), events((0, 5), file="north/6.wav"))
+    assert "taking south/6.wav for north/6.wav" in caplog.text
+
+
+def test_runs_are_compared_over_recordings_of_one_length():
+    files = [f"{n}.wav" for n in range(12)]
+    true = events(*[(0, 5)] * 12, file=files)
+    good = true.assign(probability=0.6)
+    bad = pd.concat([good, good.assign(start=5, end=10, probability=0.9)])
+    assert compare({"good": good, "bad": bad}, true, figure="cmap")["p"][1] == 2 / 2**12
+    late = pd.concat([bad, good.assign(start=595, end=600, species="owl")])
+    assert compare({"bad": bad, "late": late}, true, "kaggle-auc")["gap"].tolist() == [0, 0]
+    assert evaluate(late, true)["padded_cmap"] == evaluate(bad, true)["padded_cmap"]
+
+
+@pytest.mark.parametrize("hop", [2.5, 3, 5])
+def test_window_scores_are_told_from_decisions(write, hop):
+    scores = events(*[(n * hop, n * hop + 3) for n in range(4)], probability=[0.01] * 3 + [0.7])
+    truth = events((3 * hop + 1, 3 * hop + 2))
+    assert evaluate(scores, truth)["f1"] == 1
+    assert evaluate(scores.assign(probability=0.3), truth).facts["detections"] == 4
+    run = write("run.csv", scores.assign(probability=[0.2] * 3 + [0.4]).to_csv(index=False))
+    write("run.files.csv", "file,threshold\na.wav,0.3\n")
+    assert evaluate(run, truth)["f1"] == 1
+
+
+def test_a_sound_that_nobody_named_counts_neither_way():
+    found, true = events((0, 5), (30, 35)), events((1, 2), (31, 32), species=["wren", "?"])
+    assert evaluate(found, true)["f1"] == 1
+    with pytest.raises(LifeclefError, match="The truth names no species"):
+        evaluate(found, true[1:])
+    with pytest.raises(LifeclefError, match=r"at 30 s of a\.wav has no probability"):
+        evaluate(found.assign(probability=[0.5, None]), true)

@@ -37,7 +37,7 @@ def evaluation_text(evaluation: Evaluation, by: str | None) -> str:
     for name, table in evaluation.tables.items():
         if name not in _ONLY_IN_JSON and len(table):
             rows = table.map("{:.3f}".format).T.reset_index().to_numpy().tolist()
-            lines += ["", columns(rows, "  ")]
+            lines += ["", f"{name}:", columns(rows, "  ")]
     if evaluation.by and evaluation.kind == "rankings":
         levels = [(level, s.queries, s.figures[s.main]) for level, s in evaluation.by.items()]
         lines += ["", columns([(by, "queries", evaluation.main), *levels])]

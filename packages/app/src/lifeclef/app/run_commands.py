@@ -25,6 +25,13 @@ _AnyProtocol = Annotated[
     str | None,
     typer.Option(metavar="NAME", callback=_check_protocol, help="One of: lifeclef protocols."),
 ]
+_Threshold = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, metavar="P", help="Count only detections that score this much."),
+]
+_AllFrames = Annotated[
+    bool, typer.Option("--all-frames", help="A frame that the truth does not list holds no fish.")
+]
 
 
 def evaluate(
@@ -35,10 +42,8 @@ def evaluate(
     names: options.Names = None,
     classes: options.Classes = None,
     invasive: options.Invasive = None,
-    threshold: Annotated[
-        float | None,
-        typer.Option(min=0, max=1, metavar="P", help="Count only detections that score this much."),
-    ] = None,
+    threshold: _Threshold = None,
+    all_frames: _AllFrames = False,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
@@ -55,6 +60,7 @@ def evaluate(
         classes=classes,
         invasive=invasive,
         threshold=threshold,
+        all_frames=all_frames,
         seed=seed,
     )
     print(display.as_json(result.to_dict()) if as_json else display.evaluation_text(result, by))
@@ -71,6 +77,8 @@ def compare(
     names: options.Names = None,
     classes: options.Classes = None,
     invasive: options.Invasive = None,
+    threshold: _Threshold = None,
+    all_frames: _AllFrames = False,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
@@ -88,6 +96,8 @@ def compare(
         names=names,
         classes=classes,
         invasive=invasive,
+        threshold=threshold,
+        all_frames=all_frames,
         seed=seed,
     )
     print(
@@ -157,7 +167,9 @@ def export(
     data: options.IdData = None,
     names: Annotated[
         Path | None,
-        typer.Option(metavar="TABLE", help="Write detected species under their other names here."),
+        typer.Option(
+            metavar="TABLE", help="A detected species, and the name to write, on each row."
+        ),
     ] = None,
     classes: Annotated[
         Path | None,
@@ -167,10 +179,11 @@ def export(
 ) -> None:
     """Write a run as an edition's file, or detections for Raven, Audacity, VIAME or COCO."""
     from lifeclef.common import detection_formats, official
+    from lifeclef.common.annotations import files_table
     from lifeclef.common.outputs import refuse_input
 
     if out is not None:
-        refuse_input(out, run, *data or (), *filter(None, (names, classes)))
+        refuse_input(out, run, files_table(run), *data or (), *filter(None, (names, classes)))
     if layout in detection_formats.FORMATS:
         if data:
             raise typer.BadParameter("--data is for predictions. For detections, use --names.")

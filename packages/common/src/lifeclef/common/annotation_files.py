@@ -37,7 +37,7 @@ class Kind:
     recordings_among: Callable[[list[str]], list[str]]
 
 
-def holds(source: Source, kind: Kind) -> bool:
+def holds_annotations(source: Source, kind: Kind) -> bool:
     """See, without reading it all, whether a source has annotations of a kind."""
     if isinstance(source, pd.DataFrame):
         return kind.parser_of(source) is not None
@@ -77,7 +77,9 @@ def _read_one(source: Source, kind: Kind) -> Annotations:
         found = with_analysed_files(found, files_table(path))
     stated = zip(found.names, found.files.get("path", found.names), strict=True)
     paths = {n: _on_disk(place, path.parent) or _on_disk(n, path.parent) for n, place in stated}
-    if not all(paths.values()):  # Kaggle keeps its recordings one folder down
+    if (
+        not all(paths.values()) and not found.lists_empty_files
+    ):  # Kaggle keeps its recordings one folder down
         near = (*path.parent.glob("*"), *path.parent.glob("*/*"))
         names = [file.relative_to(path.parent).as_posix() for file in near]
         for name, nearby in find_nearby(path.name, found, kind.recordings_among(names)):

@@ -13,7 +13,7 @@ import pandas as pd
 from lifeclef.common.tables import PathLike, Source, read_table, recode
 
 UNNAMED = ""  # the recording of a file that leaves it to its own name to say which
-_MEASURES = ("duration", "width", "height", "frames", "fps", "first", "last", "step")
+_MEASURES = ("duration", "width", "height", "frames", "fps", "first", "last", "step", "threshold")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Annotations:
             self, rows=rename(self.rows), files=rename(self.files), listed=rename(self.listed)
         )
 
-    def share_out(self, lines: Sequence[str]) -> dict[str, str]:
+    def join_by_recording(self, lines: Sequence[str]) -> dict[str, str]:
         """Join lines, one for each row, into a text for each recording."""
         texts: dict[str, list[str]] = {name: [] for name in self.names}
         for name, line in zip(self.rows[self.key].tolist(), lines, strict=True):

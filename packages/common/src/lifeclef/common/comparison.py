@@ -12,9 +12,9 @@ from lifeclef.common.arrays import Ints
 from lifeclef.common.detection_evaluation import (
     READERS,
     detected_in,
-    lay_against,
     main_figure,
-    read_true,
+    read_annotated_truth,
+    score_pairing,
 )
 from lifeclef.common.detection_protocols import Detected
 from lifeclef.common.errors import LifeclefError
@@ -22,11 +22,16 @@ from lifeclef.common.evaluation import break_down, report_gaps
 from lifeclef.common.figures import Difference, Figure, estimate, holm, paired_p_value
 from lifeclef.common.matching import Naming, match
 from lifeclef.common.official import read_any_run
+from lifeclef.common.open_set import trust_scores
+from lifeclef.common.pairing import pair_up
 from lifeclef.common.protocols import Protocol, find_protocol
 from lifeclef.common.runs import names_of
+from lifeclef.common.sound.scores import with_one_length
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import SpeciesList, Synonyms, read_species_list, read_synonyms
 from lifeclef.common.truth import read_truth
+
+_ERRORS = ("calibration_error",)  # lower is better
 
 
 def compare(
@@ -39,6 +44,8 @@ def compare(
     names: Synonyms | None = None,
     classes: SpeciesList | None = None,
     invasive: SpeciesList | None = None,
+    threshold: float | None = None,
+    all_frames: bool = False,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Rank runs by `figure`, by default the protocol's main one; options are as in `evaluate`.
@@ -57,8 +64,10 @@ def compare(
         if kind == "masks" or by:
             what = "Masks" if kind == "masks" else "Parts of detections (--by)"
             raise LifeclefError(f"{what} cannot be compared. Evaluate each run.")
-        figure = figure or main_figure(kind, protocol)
-        return _compare_detections(kind, sources, truth, stated, figure, seed)
+        offered, count = _detection_figures(kind, sources, truth, stated, threshold, all_frames)
+        return _rank(offered, np.arange(count), figure or main_figure(kind, protocol), seed)
+    if threshold is not None or all_frames:
+        raise LifeclefError("--threshold and --all-frames are for detections.")
     rules = find_protocol(protocol)
     records = read_truth(truth, rules)
     tables = {name: read_any_run(source, rules, records) for name, source in sources.items()}
@@ -82,30 +91,34 @@ def compare(
     return pd.concat(boards, names=["level"]).reset_index("level").reset_index(drop=True)
 
 
-def _compare_detections(
+def _detection_figures(
     kind: Detected,
     sources: Mapping[str, Source],
     truth: Source,
     naming: Naming,
-    figure: str,
-    seed: int,
-) -> pd.DataFrame:
-    true = read_true(kind, truth)
+    threshold: float | None,
+    all_frames: bool,
+) -> tuple[dict[str, dict[str, Figure]], int]:
+    """Give each run's figures, and the number of recordings."""
+    true = read_annotated_truth(kind, truth)
     if len(true.names) < 2:
         raise LifeclefError("A paired test needs several recordings. Evaluate each run.")
     if naming.known is None:  # so that all runs are scored on the same species
         naming = replace(naming, known=list(filter(None, true.rows["species"].unique())) or None)
-    offered = {
-        name: lay_against(kind, READERS[kind](source), true, naming, None)[1].figures
-        for name, source in sources.items()
-    }
-    return _rank(offered, np.arange(len(true.names)), figure, seed)
+    pairings = [pair_up(READERS[kind](source), true, naming) for source in sources.values()]
+    if kind == "events":
+        pairings = with_one_length(pairings)
+    figures = (score_pairing(kind, one, threshold, all_frames).figures for one in pairings)
+    return dict(zip(sources, figures, strict=True)), len(true.names)
 
 
 def _leaderboard(
     answers: Mapping[str, Answers], protocol: Protocol, figure: str, seed: int
 ) -> pd.DataFrame:
     offered = {name: protocol.figures(one) for name, one in answers.items()}
+    for name, one in answers.items():
+        if figure not in offered[name] and not protocol.is_multi_label:
+            offered[name] |= trust_scores(one, knows_classes=True, seed=seed)[0]
     return _rank(offered, next(iter(answers.values())).observations, figure, seed)
 
 
@@ -119,7 +132,7 @@ def _rank(
     scores = estimate(figures, observations, seed)
     if np.isnan([score.value for score in scores.values()]).any():
         raise LifeclefError(f"{figure} is not defined on these queries: it needs several species.")
-    order = sorted(figures, key=lambda name: -scores[name].value)
+    order = sorted(figures, key=lambda name: scores[name].value, reverse=figure not in _ERRORS)
     behind_best = {name: Difference(figures[name], figures[order[0]]) for name in order}
     gaps = estimate(behind_best, observations, seed)
     # The order is known only after the fact, so the correction is for every pair.

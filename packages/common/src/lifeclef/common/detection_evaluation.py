@@ -17,6 +17,7 @@ from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS, PLAIN_DETEC
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.figures import Figure, estimate, without_intervals
 from lifeclef.common.matching import Naming, report_never_named
+from lifeclef.common.pairing import NO_SPECIES, Pairing, pair_up
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.results import Evaluation, Scores
 from lifeclef.common.sound.event_tables import is_event_table
@@ -24,12 +25,11 @@ from lifeclef.common.sound.events import has_events, read_annotated_sound
 from lifeclef.common.sound.scores import score_events
 from lifeclef.common.sound.untimed import read_untimed
 from lifeclef.common.tables import Source, describe, read_header
-from lifeclef.common.tallies import Findings, Pairing, pair_up, rates_table
+from lifeclef.common.tallies import Findings, rates_table
 
 log = logging.getLogger(__name__)
 
 READERS = {"events": read_annotated_sound, "boxes": read_annotated_video}
-_SCORERS = {"events": score_events, "boxes": score_boxes}
 
 
 def detected_in(run: Source, protocol: str | None = None) -> Detected | None:
@@ -46,7 +46,9 @@ def detected_in(run: Source, protocol: str | None = None) -> Detected | None:
         kind = "events"
     elif not isinstance(run, pd.DataFrame) and Path(run).is_dir():
         suffixes = {media.split_suffix(entry.name)[1] for entry in Path(run).iterdir()}
-        kind = "masks" if suffixes & media.PICTURES else None
+        if not suffixes & media.PICTURES:
+            raise LifeclefError(f"{run} is a folder, but holds neither detections nor masks.")
+        kind = "masks"
     if name in DETECTION_PROTOCOLS:
         scored = list(DETECTION_PROTOCOLS[name].main)
         if kind not in (None, *scored):
@@ -74,7 +76,7 @@ def main_figure(kind: Detected, protocol: str | None) -> str:
     return DETECTION_PROTOCOLS.get((protocol or "").lower(), PLAIN_DETECTION).main[kind]
 
 
-def read_true(kind: Detected, truth: Source) -> Annotations:
+def read_annotated_truth(kind: Detected, truth: Source) -> Annotations:
     """Read annotations to score against."""
     if kind == "events" and not has_events(truth) and (untimed := read_untimed(truth)):
         return untimed
@@ -84,12 +86,15 @@ def read_true(kind: Detected, truth: Source) -> Annotations:
     return annotations
 
 
-def lay_against(
-    kind: Detected, run: Annotations, truth: Annotations, naming: Naming, threshold: float | None
-) -> tuple[Pairing, Findings]:
+def score_pairing(
+    kind: Detected, pairing: Pairing, threshold: float | None, all_frames: bool
+) -> Findings:
     """Match a run's detections with the annotations."""
-    pairing = pair_up(run, truth, naming)
-    return pairing, _SCORERS[kind](pairing, threshold)
+    if kind == "boxes":
+        return score_boxes(pairing, threshold, all_frames)
+    if all_frames:
+        raise LifeclefError("--all-frames is for boxes.")
+    return score_events(pairing, threshold)
 
 
 def evaluate_detections(
@@ -101,6 +106,7 @@ def evaluate_detections(
     *,
     by: str | None,
     threshold: float | None,
+    all_frames: bool,
     seed: int,
 ) -> Evaluation:
     """Score detections, with intervals over recordings."""
@@ -109,7 +115,8 @@ def evaluate_detections(
 
         return evaluate_masks(run, truth, by, threshold)
     detections = READERS[kind](run)
-    pairing, findings = lay_against(kind, detections, read_true(kind, truth), naming, threshold)
+    pairing = pair_up(detections, read_annotated_truth(kind, truth), naming)
+    findings = score_pairing(kind, pairing, threshold, all_frames)
     main, count = main_figure(kind, protocol), len(pairing.recordings)
     if main not in findings.figures:
         lack = "times" if kind == "events" else "species"
@@ -151,7 +158,7 @@ def _per_species(pairing: Pairing, findings: Findings) -> pd.DataFrame:
 
 def _never_named(pairing: Pairing) -> dict[str, list[str]]:
     named, true = (rows["taxon"].to_numpy() for rows in (pairing.detections, pairing.annotations))
-    named, true = named[named != tallies.NO_SPECIES], true[true != tallies.NO_SPECIES]
+    named, true = named[named != NO_SPECIES], true[true != NO_SPECIES]
     if pairing.known is not None:
         true = true[pairing.known[true]]
     return report_never_named(pairing.species, named, true) if len(named) else {}

@@ -65,8 +65,8 @@ def export_detections(
 
     They are written to `out` if it is given: to one file if it has an extension, and else to a
     folder with a file for each recording. `files` lists all that were analysed; by default it is
-    the table beside the detections. Species take their other name in `names`, and are narrowed to
-    `classes`.
+    the table beside the detections. `names` maps species to the names to write, and `classes`
+    narrows them.
 
     >>> rows = pd.DataFrame({"file": ["a.wav"], "start": 5, "end": 10, "species": "Pica pica"})
     >>> export_detections(rows, "audacity")
@@ -83,6 +83,8 @@ def export_detections(
     found = _tidy(_with_species(found, read_synonyms(names), listed))
     if layout is _KAGGLE:
         layout = replace(layout, whole=lambda events: challenges.kaggle_run(events, listed))
+    if layout is FORMATS["audacity"] and found.is_scored:
+        layout = replace(layout, ending=audacity.MODEL_ENDING)
     is_file = out is not None and _is_file(Path(out), layout)
     texts = {}
     if layout.whole and (is_file or out is None):
@@ -105,7 +107,7 @@ def _with_species(
     species = found.rows["species"].unique().tolist()
     if classes is None:
         taxa = Taxa([*species, *(name for pair in synonyms for name in pair)])
-        pairs = [*synonyms, *((other, one) for one, other in synonyms)][::-1]
+        pairs = synonyms[::-1]
     else:
         taxa, pairs = Taxa([*species, *classes], synonyms), [(name, name) for name in classes]
     spelling = {taxa.numbers([one]).item(): other for one, other in pairs}

@@ -18,7 +18,7 @@ from lifeclef.common.open_set import trust_scores
 from lifeclef.common.protocols import Protocol, find_protocol, survey_scores
 from lifeclef.common.results import Evaluation as Evaluation
 from lifeclef.common.results import Scores as Scores
-from lifeclef.common.tables import Source, describe
+from lifeclef.common.tables import Source
 from lifeclef.common.taxa import SpeciesList, Synonyms, read_species_list, read_synonyms
 from lifeclef.common.truth import read_truth
 
@@ -35,6 +35,7 @@ def evaluate(
     classes: SpeciesList | None = None,
     invasive: SpeciesList | None = None,
     threshold: float | None = None,
+    all_frames: bool = False,
     seed: int = 0,
 ) -> Evaluation:
     """Score a run, given as a file or a data frame, with intervals over observations.
@@ -43,7 +44,8 @@ def evaluate(
     `classes` are the species trained on, and `invasive` serves `plantclef2016`.
 
     The run may also be detections: sound events, boxes, or a folder of masks. Those that score
-    below `threshold` are not counted.
+    below `threshold` are not counted. With `all_frames`, a frame that the truth does not list
+    holds no fish.
 
     >>> run = pd.DataFrame({"query": "a", "species": ["x", "y"], "probability": [0.7, 0.3]})
     >>> evaluate(run, pd.DataFrame({"query": ["a", "b"], "species": "y"}))["mrr"]
@@ -52,10 +54,18 @@ def evaluate(
     naming = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
     if kind := detected_in(run, protocol):
         return evaluate_detections(
-            kind, run, truth, protocol, naming, by=by, threshold=threshold, seed=seed
+            kind,
+            run,
+            truth,
+            protocol,
+            naming,
+            by=by,
+            threshold=threshold,
+            all_frames=all_frames,
+            seed=seed,
         )
-    if threshold is not None:
-        raise LifeclefError(f"A threshold is for detections, and {describe(run)} ranks species.")
+    if threshold is not None or all_frames:
+        raise LifeclefError("--threshold and --all-frames are for detections.")
     rules = find_protocol(protocol)
     records = read_truth(truth, rules)
     answers = match(read_any_run(run, rules, records), records, rules, naming)

@@ -11,6 +11,7 @@ from lifeclef.common.arrays import Array, Floats, Ints, divide, first_of_each
 CONFIDENCE = 0.95
 _CELLS_AT_ONCE = 500_000  # resamples x queries: small enough for the processor's cache
 _SIGN_FLIPS = 10_000
+_JACKKNIFE_BLOCKS = 100
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,7 @@ class OfCounts:
         return self.formula(np.tensordot(weights, self.counts, axes=1))
 
     def terms(self, observations: Ints) -> Floats:
-        """A ratio has no exact terms: these are the jackknife's pseudo-values."""
-        counts = np.zeros((observations.max() + 1, *self.counts.shape[1:]))
-        np.add.at(counts, observations, self.counts)
-        whole = self.formula(counts.sum(axis=0, keepdims=True))
-        without = self.formula(counts.sum(axis=0) - counts)
-        return whole - np.where(np.isnan(without), whole, without) * (1 - 1 / len(counts))
+        return _jackknife(self, observations)
 
 
 @dataclass(frozen=True)
@@ -85,11 +81,14 @@ class MeanOverSpecies:
     """The mean of a score that each species gets from all the queries; NaN leaves one out."""
 
     per_species: Callable[[Floats], Floats]
+    tests_species: bool = True  # a paired test is over them, and else over observations
 
     def weighted(self, weights: Floats) -> Floats:
         return _mean_of_defined(np.array([self.per_species(row) for row in weights]))
 
     def terms(self, observations: Ints) -> Floats:
+        if not self.tests_species:
+            return _jackknife(self, observations)
         scores = self.per_species(np.ones(len(observations)))
         scores = scores[~np.isnan(scores)]
         return scores / len(scores)
@@ -121,6 +120,15 @@ class Difference:
 
     def terms(self, observations: Ints) -> Floats:
         return self.first.terms(observations) - self.second.terms(observations)
+
+
+def _jackknife(figure: Figure, observations: Ints) -> Floats:
+    """Give pseudo-values in place of terms, leaving out one block of observations at a time."""
+    blocks = np.unique(observations, return_inverse=True)[1] % _JACKKNIFE_BLOCKS
+    count, whole = blocks.max() + 1, figure.weighted(np.ones((1, len(blocks))))
+    without = np.concatenate([figure.weighted((blocks != n)[None] * 1.0) for n in range(count)])
+    terms: Floats = whole - np.where(np.isnan(without), whole, without) * (1 - 1 / count)
+    return terms
 
 
 def _mean_of_defined(values: Array) -> Floats:

@@ -1,15 +1,15 @@
 """Which names, written by different programs in different folders, mean one recording."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
 
 from lifeclef.common import media
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.queries import plain_path
 
 _RECORDINGS = media.SOUNDS | media.VIDEOS
+_Group = tuple[list[str], list[str]]  # names of ours and of theirs that may be one file
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 
@@ -45,55 +45,62 @@ def match_files(
     {'south/1.wav': 'D:/2024/south/1.WAV'}
     """
     same = set(ours).intersection(theirs)
-    parts = {name: without_suffix(plain_path(name)).split("/") for name in {*ours, *theirs} - same}
-    by_stem = defaultdict(list)
-    for name in theirs:
-        if name not in same:
-            by_stem[parts[name][-1]].append(name)
-    whole, ends, namesakes = [(name, name) for name in ours if name in same], [], {}
-    for one in ours:
-        for other in () if one in same else by_stem[parts[one][-1]]:
-            shared = _shared_end(parts[one], parts[other])
-            if parts[one] == parts[other]:
-                whole.append((one, other))
-            elif shared == min(len(parts[one]), len(parts[other])):
-                ends.append((one, other))
-            elif across_folders:
-                namesakes[one, other] = shared
-    if whole:  # an absolute path had no way to match whole
-        taken = {name for pair in whole for name in pair}
-        ends = [pair for pair in ends if taken.isdisjoint(pair) and any(map(is_absolute, pair))]
-    pairs = whole + ends or _closest(namesakes)
+    parts = {name: _parts(name) for name in {*ours, *theirs} - same}
+    sides = [[name for name in side if name not in same] for side in (ours, theirs)]
+    whole = [([name], [name]) for name in ours if name in same] + _shared(sides, parts, None)
+    ends, namesakes = [], []
+    groups = whole
+    for depth in range(max(map(len, parts.values()), default=0), 0, -1):
+        sides = _without(sides, groups)
+        groups = _shared(sides, parts, depth)
+        for group in groups:
+            names = [*group[0], *group[1]]
+            if all(len(parts[name]) > depth for name in names):
+                namesakes.append(group)
+            elif not whole or any(map(is_absolute, names)):  # which had no way to match whole
+                ends.append(group)
+    groups = whole + ends or namesakes * across_folders
     if are_ids:
-        taken = {name for pair in pairs for name in pair}
-        spare = [name for name in theirs if name not in taken]
-        for one in (name for name in ours if name not in taken):
-            pairs += [
-                (one, name) for name in spare if parts[name][-1].startswith(f"{parts[one][-1]}_")
-            ]
-    return _one_to_one(pairs)
+        ids, spare = _without([list(ours), list(theirs)], groups)
+        for one in ids:
+            begun = [name for name in spare if parts[name][-1].startswith(f"{parts[one][-1]}_")]
+            groups += [([one], begun)] * bool(begun)
+    return _one_to_one(groups)
 
 
-def _shared_end(one: list[str], other: list[str]) -> int:
-    pairs = zip(reversed(one), reversed(other), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+def lie_apart(one: str, other: str) -> bool:
+    """Tell whether two names of one file are in folders of different names."""
+    folders = [_parts(name)[-2:-1] for name in (one, other)]
+    return all(folders) and folders[0] != folders[1]
 
 
-def _closest(shared: dict[tuple[str, str], int]) -> list[tuple[str, str]]:
-    """Keep the pairs that share as many folders as either name does with any."""
-    most: Counter[str] = Counter()
-    for (a, b), count in shared.items():
-        most[a], most[b] = max(most[a], count), max(most[b], count)
-    return [(a, b) for (a, b), count in shared.items() if count == most[a] == most[b]]
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(without_suffix(plain_path(name)).split("/"))
 
 
-def _one_to_one(pairs: list[tuple[str, str]]) -> dict[str, str]:
-    for side in (pairs, [(other, one) for one, other in pairs]):
-        partners: dict[str, str] = {}
-        for name, partner in side:
-            if partners.setdefault(name, partner) != partner:
-                raise LifeclefError(
-                    f"'{name}' could be '{partners[name]}' or '{partner}': the file name is not "
-                    "unique. Give both sides the same paths."
-                )
-    return dict(pairs)
+def _shared(
+    sides: list[list[str]], parts: dict[str, tuple[str, ...]], depth: int | None
+) -> list[_Group]:
+    """Group the names that both sides end alike, to a depth or wholly."""
+    groups: dict[tuple[str, ...], _Group] = defaultdict(lambda: ([], []))
+    for side, names in enumerate(sides):
+        for name in names:
+            if len(parts[name]) >= (depth or 0):
+                groups[parts[name][-(depth or 0) :]][side].append(name)
+    return [group for group in groups.values() if all(group)]
+
+
+def _without(sides: list[list[str]], groups: list[_Group]) -> list[list[str]]:
+    taken = {name for ours, theirs in groups for name in (*ours, *theirs)}
+    return [[name for name in side if name not in taken] for side in sides]
+
+
+def _one_to_one(groups: list[_Group]) -> dict[str, str]:
+    for group in groups:
+        fewer, more = sorted(group, key=len)
+        if len(more) > 1:
+            raise LifeclefError(
+                f"'{fewer[0]}' could be '{more[0]}' or '{more[1]}': the file name is not unique. "
+                "Give both sides the same paths."
+            )
+    return {ours[0]: theirs[0] for ours, theirs in groups}

@@ -1,6 +1,7 @@
 """Finding media files on disk."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -53,6 +54,12 @@ def list_files(folder: Path, _ancestors: tuple[Path, ...] = ()) -> Iterator[str]
             yield from (f"{entry.name}/{name}" for name in below)
         else:
             yield entry.name
+
+
+def list_frames(folder: Path) -> list[str]:
+    """List the pictures of a folder that is a video, in their order: frame9 before frame10."""
+    names = (n for n in list_files(folder) if "/" not in n and split_suffix(n)[1] in PICTURES)
+    return sorted(names, key=lambda name: [p.zfill(20) for p in re.split(r"(\d+)", name.lower())])
 
 
 def locate(written: str, folder: Path) -> str:

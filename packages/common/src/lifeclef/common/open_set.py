@@ -36,6 +36,8 @@ def trust_scores(
     figures: dict[str, Figure] = {"calibration_error": OfCounts(gaps, _calibration_error)}
     figures |= _accepted_figures(answers, is_open)
     curves = {"precision_by_coverage": _at_tenths(metrics.precision_by_coverage(confidence, right))}
+    if is_open:
+        figures["novelty"] = Mean((~answers.is_known).astype(float))
     if is_open and answers.is_known.any():
         doubt = 1 - confidence if answers.unknown is None else answers.unknown[best]
         figures |= _unknown_figures(answers, np.where(np.isnan(doubt), 1 - confidence, doubt))
@@ -83,8 +85,7 @@ def _unknown_figures(answers: Answers, doubt: Floats) -> dict[str, Figure]:
     doubt = np.where(answers.listed > 0, doubt, np.where(answers.is_known, 2, -1))
     rankings = Rankings.of_rows(doubt[None], ~answers.is_known[None])
     return {
-        "novelty": Mean((~answers.is_known).astype(float)),
-        "unknown_auroc": MeanOverSpecies(rankings.roc_aucs),
+        "unknown_auroc": MeanOverSpecies(rankings.roc_aucs, tests_species=False),
         "map_open": answers.mean_average_precision(answers.known),
         "map_closed": answers.mean_average_precision(answers.known, answers.is_known),
     }

@@ -18,7 +18,7 @@ from lifeclef.common.errors import LifeclefError
 _FORMULA = r"^'*[=+\-@]"
 _NUMBER = r"[+\-]?[\d.,]+"
 _ROWS_AT_ONCE = 200_000
-_PLAIN_DIGITS = 1e9  # Arrow gives larger numbers an exponent
+_PLAIN_DIGITS = 1e10  # Arrow gives larger numbers an exponent
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -129,11 +129,13 @@ def _header(rows: pd.DataFrame, separator: str) -> str:
 def _lines(rows: pd.DataFrame, separator: str) -> pa.Array:
     """Arrow joins cells ten times faster than `to_csv`."""
     columns = [_cells(column, separator) for _, column in rows.items()]
-    return pc.binary_join_element_wise(*columns, _text(separator), null_handling="replace")
+    lines = pc.binary_join_element_wise(*columns, _text(separator), null_handling="replace")
+    return lines if len(columns) > 1 else pc.if_else(pc.equal(lines, ""), _text('""'), lines)
 
 
 def _cells(column: pd.Series, separator: str) -> pa.Array:
     if column.dtype.kind in "biuf":
+        column = column.astype("float32") if column.dtype == "float16" else column
         cells = pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
         if column.dtype.kind != "f":
             return cells.cast(pa.large_string())

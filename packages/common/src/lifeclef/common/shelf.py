@@ -13,7 +13,8 @@ from lifeclef.common.queries import plain_path
 
 # What Raven, BirdNET and others put between the recording's name and the extension.
 _TOOL_MARK = re.compile(
-    r"\.(table\.\d+\b.*|birdnet\..*|selections|audacity|labels|raven|coco|viame)$", re.IGNORECASE
+    r"\.(table\.\d+\b.*|birdnet\..*|selections|detections|audacity|labels|raven|coco|viame)$",
+    re.IGNORECASE,
 )
 
 

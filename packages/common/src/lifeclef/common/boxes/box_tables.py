@@ -1,6 +1,7 @@
 """Tables of boxes. Every other format is turned into one, and checked here."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ BOX = ["x", "y", "width", "height"]
 COLUMNS = ("video", "frame", "track", *BOX, "species", "optional")
 NO_TRACK = -1
 NO_NAME = "unknown"  # for formats in which every box needs a species; it is read as none
+MOST_LISTED_FRAMES = 10_000_000  # four days of video
 _NEEDED = ("frame", *BOX)
 
 
@@ -27,7 +29,15 @@ def is_box_table(header: list[str]) -> bool:
 
 def parse_table(source: Source) -> Annotations:
     """Read our detections table, or annotations laid out like it."""
-    return boxes_from_cells(read_table(source, BOXES, [(name,) for name in _NEEDED]))
+    table = read_table(source, BOXES, [(name,) for name in _NEEDED])
+    is_empty = (table.rows[BOX] == "").all(axis="columns")  # a frame that holds no fish
+    found = boxes_from_cells(replace(table, rows=table.rows[~is_empty]))
+    if not is_empty.any():
+        return found
+    points = table.rows[is_empty].assign(**dict.fromkeys(BOX, "0"))
+    empty = boxes_from_cells(replace(table, rows=points))
+    files, listed = pd.concat([found.files, empty.files]), pd.concat([found.listed, empty.listed])
+    return Annotations(found.rows, files.drop_duplicates(), listed)
 
 
 def boxes_from_cells(table: Table, also_listed: Iterable[int] = ()) -> Annotations:

@@ -3,6 +3,8 @@
 import json
 import posixpath
 import re
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,11 @@ from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.boxes.box_tables import BOX, NO_NAME, boxes_from_cells, frame_numbers
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.queries import plain_path
+from lifeclef.common.shelf import named_after
 from lifeclef.common.tables import Table
 
 BEGINNING = re.compile(r'\s*\{.*?"(images|annotations|categories|videos)"\s*:\s*\[', re.DOTALL)
+RESULTS = re.compile(r'\s*\[\s*\{[^}]*"image_id"')
 _FRAME_KEYS = ("frame_index", "frame_id", "frame")
 
 
@@ -24,8 +28,14 @@ def parse_coco(path: Path) -> Annotations:
     """Read boxes. A crowd is optional: to find it or miss it changes no score."""
     try:
         document = json.loads(cells.read_text(path))
+        if isinstance(document, list):
+            raise ValueError(
+                "it is a list of results, whose ids mean nothing without the truth. Put it in "
+                "place of the annotations in a copy of the truth's file"
+            )
+        places_in = cache(partial(_places_on_disk, path))
         videos = {v["id"]: v.get("file_name") or v["name"] for v in document.get("videos", [])}
-        pictures = {image["id"]: _place(image, videos) for image in document["images"]}
+        pictures = {image["id"]: _place(image, videos, places_in) for image in document["images"]}
         species = {category["id"]: category["name"] for category in document.get("categories", [])}
         boxes = [
             (*pictures[box["image_id"]], *_describe(box, species))
@@ -54,11 +64,22 @@ def parse_coco(path: Path) -> Annotations:
     return Annotations(found.rows, names.drop_duplicates(), listed)
 
 
-def _place(image: dict[str, Any], videos: dict[Any, str]) -> tuple[str, Any]:
-    """Give a picture's video and frame: as stated, or else its folder and its name's number."""
+def _places_on_disk(path: Path, folder: str) -> dict[str, int]:
+    """Number the pictures of a folder, unless they are stills from a video beside the file."""
+    videos = (file for file in path.parent.iterdir() if file.suffix.lower() in media.VIDEOS)
+    frames = path.parent / (folder or named_after(path.name))
+    if named_after(path.name) in (video.stem for video in videos) or not frames.is_dir():
+        return {}
+    return {name: place for place, name in enumerate(media.list_frames(frames))}
+
+
+def _place(
+    image: dict[str, Any], videos: dict[Any, str], places_in: Callable[[str], dict[str, int]]
+) -> tuple[str, Any]:
+    """Give a picture's video and frame: as stated, or its folder and its place or number there."""
     folder, name = posixpath.split(plain_path(image.get("file_name", "")))
     frame = next((image[key] for key in _FRAME_KEYS if key in image), None)
-    if frame is None:
+    if frame is None and (frame := places_in(folder).get(name)) is None:
         if not (numbers := re.findall(r"\d+", media.split_suffix(name)[0])):
             raise ValueError(f"the picture '{name}' has no frame_index, and no number in its name")
         frame = numbers[-1]
@@ -74,15 +95,24 @@ def _describe(box: dict[str, Any], species: dict[Any, str]) -> tuple[Any, ...]:
 
 
 def coco_document(boxes: Annotations) -> str:
-    """Give all videos' boxes. Each listed frame is a picture, named `<video>/<frame>.png`."""
+    """Give all boxes. A listed frame of a video file is the picture `<video>/<frame>.png`."""
     rows, listed = boxes.rows, boxes.listed.sort_values(["video", "frame"], ignore_index=True)
     files = boxes.files.assign(id=np.arange(len(boxes.files)) + 1)
     sizes = files.columns.intersection(["width", "height"]).tolist()
     videos = files[["id", "video", *sizes]].astype(dict.fromkeys(sizes, "Int64"))
+    pictures = {
+        video: dict(enumerate(media.list_frames(Path(path))))
+        if path and Path(path).is_dir()
+        else {}
+        for video, path in zip(boxes.names, files["path"], strict=True)
+    }
     images = listed.merge(videos.rename(columns={"id": "video_id"}), on="video", how="left")
     images = images.assign(
         id=listed.index + 1,
-        file_name=[f"{video}/{frame:06}.png" for video, frame in listed.to_numpy().tolist()],
+        file_name=[
+            f"{video}/{pictures[video].get(frame) or f'{frame:06}.png'}"
+            for video, frame in listed.to_numpy().tolist()
+        ],
     )
     category, species = pd.factorize(rows["species"].replace("", NO_NAME), sort=True)
     annotations = {

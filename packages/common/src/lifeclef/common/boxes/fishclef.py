@@ -10,14 +10,19 @@ import pandas as pd
 from defusedxml import ElementTree
 
 from lifeclef.common.annotations import Annotations
-from lifeclef.common.boxes.box_tables import BOX, NO_TRACK, boxes_from_cells, frame_numbers
+from lifeclef.common.boxes.box_tables import (
+    BOX,
+    MOST_LISTED_FRAMES,
+    NO_TRACK,
+    boxes_from_cells,
+    frame_numbers,
+)
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.file_names import without_suffix
 from lifeclef.common.queries import file_stem
 from lifeclef.common.tables import Table
 
 ROOT = re.compile(r"\s*(<[?!][^>]*>[\s\]>]*)*<video\b", re.IGNORECASE)
-_MOST_KEY_FRAMES = 10_000_000  # four days of video
 # `species_id` is left alone: one id stands for up to three species in the official test set.
 _ATTRIBUTES = {
     "track": ("trackingId",),
@@ -74,8 +79,8 @@ def _key_frames(root: Element) -> list[int] | None:
         range(int(span.attrib["start"]), int(span.attrib["end"]) + 1)
         for span in root.iter("keyFrame")
     ]
-    if sum(map(len, spans)) > _MOST_KEY_FRAMES:
-        raise ValueError(f"it has more than {_MOST_KEY_FRAMES:,} key frames")
+    if sum(map(len, spans)) > MOST_LISTED_FRAMES:
+        raise ValueError(f"it has more than {MOST_LISTED_FRAMES:,} key frames")
     return [frame for span in spans for frame in span] if spans else None
 
 

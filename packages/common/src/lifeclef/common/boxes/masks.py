@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,7 @@ def _count_levels(masks: Path, truth: Path) -> tuple[dict[int, Ints], int]:
     if (truth / "groundtruth").is_dir():
         truth = truth / "groundtruth"
     true = _numbered_pictures(truth)
-    ours = _renumbered(_numbered_pictures(masks), truth.parent / "input")
+    ours = _renumbered(_numbered_pictures(masks), truth.parent / "input", true)
     if not true.keys() & ours.keys():
         raise LifeclefError(
             f"The masks share no frame with the truth: they run from {min(ours)} to {max(ours)}, "
@@ -83,9 +84,12 @@ def _count_levels(masks: Path, truth: Path) -> tuple[dict[int, Ints], int]:
     return counts, len(absent)
 
 
-def _renumbered(masks: dict[int, Path], frames: Path) -> dict[int, Path]:
+def _renumbered(masks: dict[int, Path], frames: Path, true: Collection[int]) -> dict[int, Path]:
     """Our masks count frames from 0, and CDnet's truth goes by the numbers of its input files."""
     numbers = sorted(_numbered_pictures(frames)) if frames.is_dir() else []
+    if not numbers and 0 in masks and 0 not in true and max(true) == max(masks) + 1:
+        log.info("The truth ends one frame after the masks, so it is taken to count from 1.")
+        numbers = list(range(1, max(true) + 1))
     if max(masks) < len(numbers) and all(path.stem.isdigit() for path in masks.values()):
         return {numbers[place]: path for place, path in masks.items()}
     return masks

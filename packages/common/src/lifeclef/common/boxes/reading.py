@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common import cells, media
-from lifeclef.common.annotation_files import Kind, Parser, holds, read_annotations
+from lifeclef.common.annotation_files import Kind, Parser, holds_annotations, read_annotations
 from lifeclef.common.annotations import Annotations
-from lifeclef.common.boxes import box_tables, coco, fishclef, viame
+from lifeclef.common.boxes import box_tables, coco, fishclef, mot, viame
 from lifeclef.common.columns import BOXES
 from lifeclef.common.tables import HEAD_BYTES, Source, read_header
 
@@ -35,7 +35,7 @@ def read_annotated_video(source: Source) -> Annotations:
 
 def has_boxes(source: Source) -> bool:
     """See, from the beginnings of its files, whether DATA is annotated video."""
-    return holds(source, VIDEO)
+    return holds_annotations(source, VIDEO)
 
 
 def _parser_of(source: Source) -> Parser | None:
@@ -45,12 +45,12 @@ def _parser_of(source: Source) -> Parser | None:
     head = cells.read_text(path, HEAD_BYTES)
     if fishclef.ROOT.match(head):
         return lambda _: fishclef.parse_xml(path)
-    if coco.BEGINNING.match(head):
+    if coco.BEGINNING.match(head) or coco.RESULTS.match(head):
         return lambda _: coco.parse_coco(path)
     if path.suffix.lower() in (".xml", ".json"):
         return None
-    if viame.MOT_LINE.match(head):
-        return lambda _: viame.parse_mot(path)
+    if mot.MOT_LINE.match(head):
+        return lambda _: mot.parse_mot(path)
     if viame.VIAME_LINE.match(head.lstrip()):
         return lambda _: viame.parse_viame(path)
     return _parser_of_table(path)

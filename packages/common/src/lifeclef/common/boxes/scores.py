@@ -13,7 +13,8 @@ from lifeclef.common.boxes.overlap import UNMATCHED, Overlaps
 from lifeclef.common.boxes.viame import in_decoded_frames
 from lifeclef.common.errors import LifeclefError, counted
 from lifeclef.common.figures import Figure, OfCounts
-from lifeclef.common.tallies import NO_SPECIES, Findings, Pairing, Tally, precision, recall
+from lifeclef.common.pairing import NO_SPECIES, Pairing
+from lifeclef.common.tallies import Findings, Tally, precision, recall
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +24,23 @@ _OVERLAPS = np.arange(1, 10) / 10
 _ROUNDING = 1e-9  # an overlap of exactly 0.7 must not miss by its last digit
 
 
-def score_boxes(pairing: Pairing, threshold: float | None) -> Findings:
-    """Match boxes one to one, on the frames that the truth lists."""
+def score_boxes(pairing: Pairing, threshold: float | None, all_frames: bool = False) -> Findings:
+    """Match boxes one to one, on the frames that the truth lists or on `all_frames`."""
     listed = _analysed(in_decoded_frames(pairing.listed, pairing.recordings), pairing.recordings)
     if (left_out := len(pairing.listed) - len(listed)) > 0:
         log.warning("Not analysed, and so not scored: %s.", counted(left_out, "annotated frame"))
+    if all_frames:
+        listed = pd.concat([listed, pairing.detections[list(listed)]]).drop_duplicates()
     if listed.empty:
         raise LifeclefError("The truth lists no frame that the run analysed.")
     true = _on_frames(in_decoded_frames(pairing.annotations, pairing.recordings), listed)
     found = _on_frames(pairing.detections, listed)
+    if unlisted := len(pairing.detections) - len(found):
+        log.warning(
+            "Not scored: %s on frames that the truth does not list. If every frame was annotated, "
+            "pass --all-frames.",
+            counted(unlisted, "detection"),
+        )
     if "score" in found:
         found = found[~(found["score"] < (-np.inf if threshold is None else threshold))]
         found = found.sort_values("score", ascending=False, kind="stable")
@@ -51,7 +60,7 @@ def score_boxes(pairing: Pairing, threshold: float | None) -> Findings:
     if len(named.annotations):
         figures |= _species_figures(named, count, len(pairing.species))
         per_species["counting_score"] = _counting(named.counts(None, len(pairing.species))[0])
-    tables, facts = {"recall_by_overlap": curve}, {"frames": len(listed)}
+    tables, facts = {"recall_by_overlap": curve}, {"frames": len(listed), "unlisted": unlisted}
     return Findings(figures, tallies[HIT_OVERLAP], named, tables, per_species, facts)
 
 

@@ -1,4 +1,4 @@
-"""The CSV of VIAME and DIVE, and MOTChallenge's, which looks like it and means something else."""
+"""The CSV of VIAME and DIVE."""
 
 import re
 from dataclasses import replace
@@ -18,7 +18,6 @@ VIAME_LINE = re.compile(
     r'(?i)(.*\n){0,5}"?#.{0,100}track-id'
     r'|("?#.*\n\s*)*"?\d+"?(?P<mark>[,;\t])[^,;\t\n]*((?P=mark)[ "]*-?[\d.]+[ "]*){7}'
 )
-MOT_LINE = re.compile(r'[\s"]*\d+(\.0+)?([ "]*[,;\t][ "]*-?[\d.]+){5,9}[ ",;\t]*(\r|\n|$)')
 _RATE = re.compile(r'(?im)^"?# *metadata.*?\bfps: *(\d+(?:\.\d+)?)')
 _SAME_RATE = 1.01  # 30 and 29.97 are one rate, rounded
 _HEADER = (
@@ -62,17 +61,6 @@ def parse_viame(path: Path) -> Annotations:
     return replace(found, files=files)
 
 
-def parse_mot(path: Path) -> Annotations:
-    """Read `frame, track, left, top, width, height, confidence`, all counted from 1."""
-    columns = ["frame", "track", "x", "y", "width", "height", "score"]
-    grid = read_headerless(path).rows.reindex(columns=range(len(columns)), fill_value="1")
-    table = Table(grid.set_axis(columns, axis="columns"), str(path), "line")
-    rows = table.rows.assign(**{name: table.numbers(name) - 1 for name in ("frame", "x", "y")})
-    if np.isin(score := table.numbers("score"), (-1, 0, 1)).all():  # in truth, 0 means "ignore"
-        rows = rows.drop(columns="score").assign(optional=np.where(score == 0, "1", "0"))
-    return boxes_from_cells(Table(rows, table.source, table.unit))
-
-
 def in_decoded_frames(rows: pd.DataFrame, videos: pd.DataFrame) -> pd.DataFrame:
     """Renumber frames that DIVE counted at a rate of its own.
 
@@ -105,5 +93,7 @@ def viame_tables(boxes: Annotations) -> dict[str, str]:
     rates = boxes.files.reindex(columns=["annotated_fps", "fps"]).bfill(axis="columns").iloc[:, 0]
     return {
         name: _HEADER + f"# metadata,fps: {rate:g}\n" * (rate > 0) + text
-        for (name, text), rate in zip(boxes.share_out(lines).items(), rates.tolist(), strict=True)
+        for (name, text), rate in zip(
+            boxes.join_by_recording(lines).items(), rates.tolist(), strict=True
+        )
     }

@@ -11,6 +11,7 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.sound.event_tables import COLUMNS, events_from_cells
 from lifeclef.common.tables import Table, tidy_cells
 
+MODEL_ENDING = ".detections.txt"  # labels have no score, so the name tells a model's from people's
 _TIME = r"\d+(?:[.,]\d*)?(?:[eE][+-]\d+)?"
 FIRST_LINE = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\r|\n|$)")
 
@@ -34,6 +35,8 @@ def parse_labels(path: Path) -> Annotations:
     rows = rows.set_axis(columns, axis="columns")
     if not rows["probability"].str.fullmatch(_TIME).any():
         rows = rows.drop(columns="probability")
+        if path.name.lower().endswith(MODEL_ENDING):
+            rows["probability"] = "1"
     return events_from_cells(Table(rows, str(path), "line"))
 
 
@@ -43,4 +46,4 @@ def label_files(events: Annotations) -> dict[str, str]:
     for start, end, species, low, high in events.rows[list(COLUMNS[1:])].to_numpy().tolist():
         band = f"\n\\\t{low:.6f}\t{high:.6f}" if keeps_bands and low <= high else ""
         lines.append(f"{start:.6f}\t{end:.6f}\t{species}{band}")
-    return events.share_out(lines)
+    return events.join_by_recording(lines)

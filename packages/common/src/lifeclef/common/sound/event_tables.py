@@ -6,7 +6,7 @@ import pandas as pd
 from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Floats
 from lifeclef.common.columns import EVENTS, column_key, find_columns
-from lifeclef.common.errors import LifeclefError
+from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import Source, Table, read_table, without_no_values
 
 COLUMNS = ("file", "start", "end", "species", "low", "high")
@@ -14,6 +14,7 @@ WINDOW_SECONDS = 5  # the grid of BirdCLEF and Kaggle
 MOST_SECONDS = 10_000_000  # four months
 NO_CALL = "nocall"
 _CLOCK = r"^(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)$"
+_MARKS_SEEN = 1_000
 _SPENT = ("duration", "file_offset", "row_id", "seconds")
 
 
@@ -32,11 +33,10 @@ def is_event_table(header: list[str]) -> bool:
 def parse_table(source: Source) -> Annotations:
     """Read a table that has a header."""
     table = read_table(source, EVENTS, [("start", "row_id", "seconds")])
-    rows, header = table.rows, set(map(column_key, table.header))
-    if "species" not in rows:
-        if "class_id" not in rows and len(rows):
-            table.require("species")
-        rows = rows.assign(species=rows.get("class_id", ""))
+    header = set(map(column_key, table.header))
+    rows = _with_species(table)
+    if "probability" in rows and "probability" not in header and _is_grade(rows["probability"]):
+        rows = rows.rename(columns={"probability": "grade"})
     if "start" not in rows:
         return _from_kaggle_rows(Table(rows, table.source))
     if not {"end", "duration"} & set(rows):
@@ -51,6 +51,28 @@ def parse_table(source: Source) -> Annotations:
                 "file's start, rename Begin Time (s) to start."
             )
     return events_from_cells(Table(rows, table.source), lists_windows="primarylabel" in header)
+
+
+def _with_species(table: Table) -> pd.DataFrame:
+    """Take the species from the most trusted label column that has any."""
+    rows = table.rows
+    order = [column_key(name) for name in ("species", *EVENTS["species"], "class_id")]
+    labels = {column_key(str(name)): cells for name, cells in rows.items()}
+    columns = [labels[key] for key in order if key in labels]
+    if not columns and len(rows):
+        raise LifeclefError(
+            f"{table.source} has no column 'species': its columns are "
+            f"{list_some(table.header, 12)}. Add one, even if every sound is of one species."
+        )
+    return rows.assign(species=next((cells for cells in columns if (cells != "").any()), ""))
+
+
+def _is_grade(cells: "pd.Series[str]") -> bool:
+    """People call their own marks Confidence or Score too: "high", or 1 to 5."""
+    marks = without_no_values(pd.Series(cells.head(_MARKS_SEEN).unique()))
+    numbers = pd.to_numeric(marks[marks != ""].str.replace(",", "."), errors="coerce")
+    is_scale = (numbers % 1 == 0).all() and numbers.max() > 1
+    return bool(len(numbers) and (numbers.isna().all() or is_scale))
 
 
 def _one_view(rows: pd.DataFrame) -> pd.DataFrame:
@@ -154,9 +176,12 @@ def _seconds(table: Table, column: str) -> Floats:
 def _file_durations(table: Table, rows: pd.DataFrame) -> "pd.Series[float]":
     """In our tables `duration` is the file's, but in others it may be the event's."""
     durations = pd.Series(_seconds(table, "duration"), rows.index)
-    if (durations < rows["start"]).any():
-        durations[:] = np.nan
-    return durations.groupby(rows["file"]).max()
+    of_file = durations.groupby(rows["file"])
+    is_own = np.isclose(durations, rows["end"] - rows["start"], atol=0.01).all()
+    is_files = (
+        not is_own and (of_file.nunique() <= 1).all() and not (durations < rows["start"]).any()
+    )
+    return of_file.max() * (1 if is_files else np.nan)
 
 
 def _one_species_a_row(rows: pd.DataFrame) -> pd.DataFrame:

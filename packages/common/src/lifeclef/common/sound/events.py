@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common import cells, media
-from lifeclef.common.annotation_files import Kind, Parser, holds, read_annotations
+from lifeclef.common.annotation_files import Kind, Parser, holds_annotations, read_annotations
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.columns import EVENTS
 from lifeclef.common.sound import audacity, challenges, event_tables
@@ -39,7 +39,7 @@ def read_annotated_sound(source: Source) -> Annotations:
 
 def has_events(source: Source) -> bool:
     """See, from headers alone, whether DATA is timed annotations."""
-    return holds(source, SOUND)
+    return holds_annotations(source, SOUND)
 
 
 def _parser_of(source: Source) -> Parser | None:

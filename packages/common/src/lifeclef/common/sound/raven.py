@@ -20,7 +20,7 @@ def selection_tables(events: Annotations) -> dict[str, str]:
     """Give each recording's table."""
     numbers = events.rows.groupby("file", sort=False).cumcount() + 1
     header, *lines = csv_lines(_selections(events.rows, numbers), "\t")
-    return {name: f"{header}\n{text}" for name, text in events.share_out(lines).items()}
+    return {name: f"{header}\n{text}" for name, text in events.join_by_recording(lines).items()}
 
 
 def combined_table(events: Annotations) -> str:

@@ -11,7 +11,7 @@ _LANE = 4 * MOST_SECONDS * TICKS
 _PADDING = 0.5  # seconds that a codec may add to a recording, which make no window
 
 
-def on_one_line(rows: pd.DataFrame, lanes: Ints) -> tuple[Ints, Ints]:
+def ticks_in_lanes(rows: pd.DataFrame, lanes: Ints) -> tuple[Ints, Ints]:
     """Give starts and ends in ticks, placed so that spans of different lanes never meet.
 
     A point in time lasts one tick.
@@ -48,7 +48,7 @@ class Cover:
 
 def windows_of(rows: pd.DataFrame) -> tuple[Ints, Ints]:
     """Give a (row, window) pair for each window that a row overlaps, counting from 0."""
-    start, end = on_one_line(rows, np.zeros(len(rows), np.int64))
+    start, end = ticks_in_lanes(rows, np.zeros(len(rows), np.int64))
     first, last = start // (WINDOW_SECONDS * TICKS), (end - 1) // (WINDOW_SECONDS * TICKS)
     row = np.repeat(np.arange(len(rows)), last - first + 1)
     return row, first[row] + count_within(row) - 1
