@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from lifeclef.learn.calibration import UNKNOWN_SHARE, fit_calibration
+from lifeclef.common.arrays import equal_shares
+from lifeclef.learn.calibration import UNKNOWN_SHARE
+from lifeclef.learn.calibration_fitting import Trial, fit_calibration, with_thresholds
 
 
 def stream(count, seed, gap=2.0):
@@ -12,7 +14,9 @@ def stream(count, seed, gap=2.0):
 
 def calibrated(scores, labels, groups=None):
     groups = np.arange(len(labels)) if groups is None else groups
-    return fit_calibration(scores, labels, groups, held_out=True)
+    trial = Trial.of(scores, labels, equal_shares(groups), scores[:0])
+    calibration = fit_calibration(trial)
+    return with_thresholds(calibration, trial, calibration.probabilities(trial.scores))
 
 
 def test_it_finds_the_true_scale_of_gaussian_scores():
@@ -46,3 +50,21 @@ def test_a_few_observations_promise_nothing_however_many_files_they_have():
     sure = np.array([1.0])
     assert calibrated(scores, labels).accepts(sure, 0.9).all()
     assert not calibrated(scores, labels, np.arange(100) % 4).accepts(sure, 0.9).any()
+
+
+def test_a_species_whose_answers_are_often_wrong_gets_a_stricter_threshold():
+    scores, labels = stream(2000, 0, gap=5)
+    labels[(labels == 0) & (np.arange(2000) % 4 == 0)] = 1  # a quarter of what looks like 0 is 1
+    calibration = calibrated(scores, labels)
+    sure, species = np.full(2, 0.95), np.array([0, 2])
+    assert calibration.accepts(sure, 0.9).all()
+    assert calibration.accepts(sure, 0.9, species).tolist() == [False, True]
+
+
+def test_a_stated_share_multiplies_the_odds_of_none_by_bayes_rule():
+    calibration, scores = calibrated(*stream(200, 0)), stream(5, 1)[0]
+    none, usual, most = (calibration.probabilities(scores, share=s) for s in (0, 0.1, 0.75))
+    odds = [p[:, -1] / (1 - p[:, -1]) for p in (usual, most)]
+    assert odds[1] == pytest.approx(27 * odds[0])
+    assert not none[:, -1].any()
+    assert none.sum(axis=1) == pytest.approx(1)

@@ -84,14 +84,17 @@ def model(tmp_path_factory):
     return TOY.train(write_blobs(tmp_path_factory.mktemp("blobs"), [5, 5, 5]))
 
 
-def test_predictions_stream_in_chunks_that_add_up(model, tmp_path):
-    data = write_blobs(tmp_path / "data", [256, 256, 1])
-    (data / "s2/512.wav").write_text("")
-    chunks = list(model.predict_chunks(data, top=2))
-    assert [len(chunk.run) for chunk in chunks] == [512, 512]
+def test_predictions_stream_in_chunks_that_add_up(model, tmp_path, monkeypatch):
+    data = write_blobs(tmp_path / "data", [12, 12, 1])
+    (data / "s2/024.wav").write_text("")
+    records = read_records(data).assign(observation=[f"o{n // 4}" for n in range(25)])
+    whole = model.predict(records, per="observation", unknown_share=0.1)
+    monkeypatch.setattr("lifeclef.learn.stream.STRETCH", 5)  # which cuts through observations
+    chunks = list(model.predict_chunks(records, per="observation", unknown_share=0.1))
+    assert max(chunk.run["query"].nunique() for chunk in chunks) == 1
     skipped = write_predictions(iter(chunks), tmp_path / "run.csv")
-    assert pd.read_csv(tmp_path / "run.csv")["query"].nunique() == 512
-    assert [one.query for one in skipped] == ["s2/512.wav"]
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "run.csv"), whole)
+    assert [one.query for one in skipped] == ["s2/024.wav"]
 
 
 def test_an_observation_gets_the_mean_of_its_files(model, tmp_path):

@@ -59,6 +59,14 @@ Watch = Annotated[
         rich_help_panel=_TRUST,
     ),
 ]
+Taxonomy = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="TABLE",
+        help="The family of each species or genus, to name when no species is sure.",
+        rich_help_panel=_TRUST,
+    ),
+]
 
 
 def load_prior(folder: Path | None) -> "Prior | None":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lifeclef.app import answer_options as answers
 from lifeclef.app import fish_commands, options
 
 if TYPE_CHECKING:
@@ -114,10 +115,11 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
 
         task = entry.load()
         options.as_usage_error(task.find_method, method)
+        chosen = task.configure(method, frequencies=frequencies, rate=rate)
         model = task.train(
             data,
             out,
-            method=task.configure(method, frequencies=frequencies, rate=rate),
+            method=chosen if frequencies or rate else method,  # a task may choose by the data
             backbone=backbone,
             noisy=noisy or None,
             unknowns=unknowns or None,
@@ -137,24 +139,44 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
         top: options.Top = 100,
         per: options.Per = "file",
-        precision: Annotated[
-            float,
-            typer.Option(
-                min=0.01, max=1, metavar="P", help="The share of accepted answers to be right."
-            ),
-        ] = 0.9,
+        precision: answers.Precision = 0.9,
+        unknown_share: answers.UnknownShare = None,
+        watch: answers.Watch = None,
+        taxonomy: answers.Taxonomy = None,
+        prior: answers.PriorFolder = None,
+        at: answers.At = None,
+        date: answers.Date = None,
         workers: options.Workers = None,
         overwrite: options.Overwrite = False,
     ) -> None:
         """Rank the species for each file or observation."""
         from lifeclef.common.outputs import refuse_input
-        from lifeclef.learn.model import skipped_list, write_predictions
+        from lifeclef.learn.model import skipped_list, write_chunks
+        from lifeclef.learn.watch import watch_list
 
-        refuse_input(out, data)
+        share, position, day = answers.share(unknown_share), answers.position(at), answers.day(date)
+        for written in out, watch_list(out):
+            refuse_input(written, *filter(None, (data, watch, taxonomy)))
         loaded = entry.load().load(model)
-        chunks = loaded.predict_chunks(data, top=top, per=per, precision=precision, workers=workers)
-        skipped = write_predictions(chunks, out, overwrite=overwrite)
-        options.finish(out, len(skipped), skipped_list(out))
+        chunks = loaded.predict_chunks(
+            data,
+            watch,
+            top=top,
+            per=per,
+            precision=precision,
+            unknown_share=share,
+            taxonomy=taxonomy,
+            prior=answers.load_prior(prior),
+            at=position,
+            date=day,
+            workers=workers,
+        )
+        done = write_chunks(chunks, out, overwrite=overwrite)
+        if done.unknown_share is not None:
+            print(f"Estimated unknown share: {done.unknown_share:.2f}")
+        if watch:
+            print(f"The files to check for each watched species are in {watch_list(out)}.")
+        options.finish(out, len(done.skipped), skipped_list(out))
 
     if entry.commands:
         entry.commands(commands)

@@ -13,6 +13,7 @@ from lifeclef.common.arrays import Floats
 from lifeclef.learn.head import Head
 from lifeclef.learn.method import Credit, Examples, Features, Method, Part, Scored, Scorer
 from lifeclef.learn.progress import track
+from lifeclef.learn.vectors import unit
 from lifeclef.learn.weights import load_weights, save_weights
 from lifeclef.learn.workers import map_threads
 
@@ -37,8 +38,7 @@ class HeadScorer(Scorer):
 
     def score(self, records: Sequence[Features]) -> Scored:
         vectors = _encode(self.encoder, records)
-        embeddings = self.head.embed(vectors)
-        return Scored(self.head.score(vectors, embeddings), embeddings)
+        return Scored(self.head.score(vectors, self.head.embed(vectors)), unit(vectors))
 
     def save(self, folder: Path) -> None:
         self.encoder.save(folder)

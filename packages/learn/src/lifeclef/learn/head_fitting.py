@@ -48,26 +48,26 @@ def fit_head(
     `blanks` are vectors that show no species at all.
     """
     settings = choose_settings(vectors, labels, groups, seed)
-    space = _fit_space(vectors, labels, settings.whitening)
+    space = fit_space(vectors, labels, settings.whitening)
     prototypes, labels = _condense(space.embed(vectors), labels, seed)
     if blanks is not None and len(blanks):
         blanks = blanks[:: 1 + len(blanks) // _MOST_BLANKS]
         prototypes = np.concatenate([prototypes, space.embed(blanks)])
         labels = np.concatenate([labels, np.full(len(blanks), NO_SPECIES)])
     similarities = kernel(prototypes @ prototypes.T, settings.sharpness)
-    coefficients = _solve(similarities, labels, labels.max() + 1, settings.penalty)
+    coefficients = solve_ridge(similarities, labels, labels.max() + 1, settings.penalty)
     coefficients *= settings.gain
     return Head(space.mean, space.whitening, prototypes, coefficients, settings.sharpness)
 
 
 def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> Settings:
     """Take the settings with the best macro-averaged MRR on held-out observations."""
-    rows = _sample(labels, seed)
+    rows = draw_sample(labels, seed)
     vectors, labels = vectors[rows], np.unique(labels[rows], return_inverse=True)[1]
     folds, weights = assign_folds(labels, groups[rows], seed=seed), equal_shares(labels)
     whitenings = WHITENINGS if vectors.shape[1] <= _WIDEST_WHITENED else WHITENINGS[:1]
     # Without whitening the space uses no label, so one serves every fold.
-    plain = _fit_space(vectors, labels, 0).embed(vectors)
+    plain = fit_space(vectors, labels, 0).embed(vectors)
     plain_cosines = plain @ plain.T
     merits: defaultdict[Settings, float] = defaultdict(float)
     spreads: defaultdict[Settings, float] = defaultdict(float)
@@ -77,11 +77,11 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
             continue
         cosines = plain_cosines[:, kept]
         if whitening:
-            embedded = _fit_space(vectors[kept], labels[kept], whitening).embed(vectors)
+            embedded = fit_space(vectors[kept], labels[kept], whitening).embed(vectors)
             cosines = embedded @ embedded[kept].T
         for sharpness, penalty in product(SHARPNESSES, PENALTIES):
             similarities = kernel(cosines, sharpness)
-            coefficients = _solve(similarities[kept], labels[kept], labels.max() + 1, penalty)
+            coefficients = solve_ridge(similarities[kept], labels[kept], labels.max() + 1, penalty)
             scores, tried = (
                 similarities[held] @ coefficients,
                 Settings(whitening, sharpness, penalty),
@@ -96,7 +96,7 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
     return replace(best, gain=spreads[default] / spreads[best]) if spreads[best] else best
 
 
-def _sample(labels: Ints, seed: int) -> Ints:
+def draw_sample(labels: Ints, seed: int) -> Ints:
     """Draw species by species, so that each one drawn has records on both sides of a fold."""
     if len(labels) <= _MOST_TO_CHOOSE_ON:
         return np.arange(len(labels))
@@ -114,7 +114,7 @@ def _rows_by_species(labels: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
-def _fit_space(vectors: Floats, labels: Ints, whitening: float) -> Space:
+def fit_space(vectors: Floats, labels: Ints, whitening: float) -> Space:
     """Whitening plays down the directions in which one species' records differ."""
     mean = vectors.mean(axis=0)
     if not whitening:
@@ -148,7 +148,7 @@ def _condense(embeddings: Floats, labels: Ints, seed: int) -> tuple[Floats, Ints
     return prototypes, np.repeat(np.arange(len(members)), np.minimum(sizes, most))
 
 
-def _solve(similarities: Floats, labels: Ints, species: int, penalty: float) -> Floats:
+def solve_ridge(similarities: Floats, labels: Ints, species: int, penalty: float) -> Floats:
     """Solve the weighted ridge regression."""
     weights = equal_shares(labels)
     system = similarities.astype(float, order="F")

@@ -105,7 +105,7 @@ class Scored:
     """What a scorer makes of some records."""
 
     scores: Floats  # (records, species); higher is likelier, on any scale
-    embeddings: Floats  # (records, dimensions)
+    embeddings: Floats  # (records, dimensions); unless the method is slow, no label shaped them
 
 
 class Scorer(Part, ABC):

@@ -1,44 +1,45 @@
 """A trained identifier."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import msgspec
 import pandas as pd
 from safetensors import SafetensorError
 
-from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import (
-    append_csv,
-    refuse_existing,
-    staged_folder,
-    staged_text,
-    write_csv,
-)
-from lifeclef.common.queries import Per
+from lifeclef.common.outputs import append_csv, refuse_existing, staged_text, write_csv
 from lifeclef.common.records import read_records
-from lifeclef.common.runs import DEFAULT_TOP
 from lifeclef.common.tables import Data, PathLike
+from lifeclef.common.taxa import SpeciesList
 from lifeclef.learn import model_folder
-from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration
+from lifeclef.learn.asking import Answerer, AnswerOptions, PredictOptions
+from lifeclef.learn.calibration import Calibration
 from lifeclef.learn.method import Extractor, Scored, Scorer
 from lifeclef.learn.model_folder import Card
-from lifeclef.learn.prediction import Answering, Chunk, predict_chunks
-from lifeclef.learn.prior import MatchedPrior, Places, Prior, reweight
+from lifeclef.learn.novelty.detector import NoveltyDetector
+from lifeclef.learn.prediction import Chunk, predict_chunks
+from lifeclef.learn.prior import Places
 from lifeclef.learn.scoring import FileScorer
 from lifeclef.learn.skipped import Skipped, write_skipped
 from lifeclef.learn.task import Task
 from lifeclef.learn.validation import HeldOut, Validation
 from lifeclef.learn.views import weigh_views
+from lifeclef.learn.watch import watch_list
 from lifeclef.learn.weights import load_weights, save_weights
+from lifeclef.learn.whereabouts import Whereabouts
 
 if TYPE_CHECKING:
     from lifeclef.learn.training_set import TrainingSet
 
-_CALIBRATION = "calibration.safetensors"
+# The parts that every task's models have, by their field of `Model`.
+_SHARED_PARTS: dict[str, tuple[type[Any], str]] = {
+    "calibration": (Calibration, "calibration.safetensors"),
+    "novelty": (NoveltyDetector, "novelty.safetensors"),
+    "whereabouts": (Whereabouts, "whereabouts.safetensors"),
+}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Model:
     scorer: Scorer
     calibration: Calibration
     findings: Findings = Findings()  # of the training that just made it
+    novelty: NoveltyDetector | None = None
+    whereabouts: Whereabouts | None = None
 
     def __repr__(self) -> str:
         return f"<{self.card.task} model: {self.card.method}, {len(self.species)} species>"
@@ -82,95 +85,72 @@ class Model:
         """The cross-validated scores."""
         return self.card.validation
 
-    def predict(
-        self,
-        data: Data,
-        *,
-        top: int = DEFAULT_TOP,
-        per: Per = "file",
-        precision: float = DEFAULT_PRECISION,
-        workers: int | None = None,
-    ) -> pd.DataFrame:
+    def remarks(self) -> list[str]:
+        """Give what a task has to add to the summary of a training."""
+        return []
+
+    def predict(self, data: Data, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """Rank the species for each query. Bad files are logged, and listed in `attrs["skipped"]`.
 
-        `accepted` marks best answers of which the share `precision` should be right.
+        `accepted` marks best answers of which the share `precision` should be right. With
+        `unknown_share="auto"`, the share that was found is in `attrs["unknown_share"]`.
         """
-        chunks = list(
-            self.predict_chunks(data, top=top, per=per, precision=precision, workers=workers)
-        )
+        chunks = list(self.predict_chunks(data, **options))
         run = pd.concat([chunk.run for chunk in chunks], ignore_index=True)
         run.attrs["skipped"] = {s.query: s.reason for chunk in chunks for s in chunk.skipped}
+        if chunks[-1].unknown_share is not None:
+            run.attrs["unknown_share"] = chunks[-1].unknown_share
         return run
 
+    def watch(
+        self, data: Data, species: SpeciesList, **options: Unpack[PredictOptions]
+    ) -> pd.DataFrame:
+        """Rank the queries for each of some species, such as invasive ones, to be checked."""
+        (last,) = deque(self.predict_chunks(data, species, **options), maxlen=1)
+        return cast("pd.DataFrame", last.watch_list)
+
     def predict_chunks(
-        self,
-        data: Data,
-        *,
-        top: int = DEFAULT_TOP,
-        per: Per = "file",
-        precision: float = DEFAULT_PRECISION,
-        workers: int | None = None,
+        self, data: Data, watch: SpeciesList | None = None, **options: Unpack[PredictOptions]
     ) -> Iterator[Chunk]:
-        """Yield what `predict` returns, a few hundred queries at a time."""
-        answering = Answering(self.species, self.card.class_ids, self.calibration, top, precision)
+        """Yield what `predict` and `watch` return, at most a thousand queries at a time."""
+        answerer = Answerer.of(self, options, watch)
         records = read_records(data, self.task.suffixes)
         records["weight"] = weigh_views(records["view"], self.card.view_weights)
-        return predict_chunks(
-            FileScorer(self.extractor, self.scorer), records, answering, per, workers
-        )
+        return predict_chunks(FileScorer(self.extractor, self.scorer), records, answerer, options)
 
     def answer(
         self,
         queries: Mapping[str, Scored],
         places: Places | None = None,
-        *,
-        top: int = DEFAULT_TOP,
-        precision: float = DEFAULT_PRECISION,
-        unknown_share: float | Literal["auto"] | None = None,
-        prior: Prior | None = None,
+        **options: Unpack[AnswerOptions],
     ) -> pd.DataFrame:
         """Answer queries that are no files, such as tracks, from their records' scores."""
-        answering = Answering(self.species, self.card.class_ids, self.calibration, top, precision)
-        pooled = [self.calibration.probabilities(q.scores).mean(axis=0) for q in queries.values()]
-        if prior and places and pooled:
-            factors = MatchedPrior.of(prior, self.species).factors(places)
-            for row, own in zip(pooled, factors, strict=True):
-                row[:-1] = reweight(row[:-1], own)
-        return answering.rows(dict(zip(queries, pooled, strict=True)))
+        return Answerer.of(self, options).answer(queries, places)
 
     def save_parts(self, folder: Path) -> None:
         """Write the weights. A subclass adds its own."""
         self.extractor.save(folder)
         self.scorer.save(folder)
-        save_weights(self.calibration, folder / _CALIBRATION)
+        for name, (_, file) in _SHARED_PARTS.items():
+            if part := getattr(self, name):
+                save_weights(part, folder / file)
 
     def save(self, out: PathLike, *, overwrite: bool = False) -> None:
         """Write the model folder. Overwriting replaces a model's files, and leaves all others."""
-        folder = Path(out)
-        refuse_existing(folder, overwrite)
-        outdated = model_folder.own_files(folder)
-        with staged_folder(folder, overwrite) as scratch:
-            self.save_parts(scratch)
-            card = replace(self.card, parts=model_folder.checksums(scratch))
-            model_folder.write_card(card, scratch)
-            self.findings.write(scratch)
-            outdated -= {folder / path.relative_to(scratch) for path in scratch.rglob("*")}
-        for path in outdated:
-            path.unlink(missing_ok=True)
-            for parent in path.relative_to(folder).parents[:-1]:
-                with suppress(OSError):  # it goes only if it is empty
-                    (folder / parent).rmdir()
+        lists = self.findings.write
+        model_folder.write_model(Path(out), self.card, self.save_parts, lists, overwrite)
 
 
 def load_model(task: Task, folder: Path) -> Model:
-    card = model_folder.read_card(folder)
-    if card.task != task.name:
-        raise LifeclefError(f"{folder} is a {card.task} model, not a {task.name} model.")
-    model_folder.check_parts(card, folder)
+    card = model_folder.open_card(folder, task.name)
     try:
         method = msgspec.convert(card.settings, type(task.find_method(card.method)))
-        calibration = load_weights(Calibration, folder / _CALIBRATION)
-        return Model(task, card, method.extractor(folder), method.load(folder), calibration)
+        parts = {
+            name: load_weights(kind, folder / file)
+            for name, (kind, file) in _SHARED_PARTS.items()
+            if file in card.parts
+        }
+        return Model(task, card, method.extractor(folder), method.load(folder), **parts)
     except (msgspec.ValidationError, SafetensorError, OSError, TypeError) as error:
         raise model_folder.damaged(folder, error) from error
 
@@ -179,15 +159,25 @@ def write_predictions(
     chunks: Iterator[Chunk], out: PathLike, *, overwrite: bool = False
 ) -> list[Skipped]:
     """Stream chunks into a CSV file. Skipped files are returned, and listed beside it."""
+    return write_chunks(chunks, out, overwrite=overwrite).skipped
+
+
+def write_chunks(chunks: Iterator[Chunk], out: PathLike, *, overwrite: bool = False) -> Chunk:
+    """Write the run and the lists beside it. Gives the last chunk, with all the skipped files."""
     skipped: list[Skipped] = []
-    refuse_existing(skipped_list(out), overwrite)
+    lists = skipped_list(out), watch_list(out)
+    for path in lists:
+        refuse_existing(path, overwrite)
     with staged_text(Path(out), overwrite) as file:
         for chunk in chunks:
             append_csv(chunk.run, file)
             skipped += chunk.skipped
-    skipped_list(out).unlink(missing_ok=True)
+    for path in lists:
+        path.unlink(missing_ok=True)
     write_skipped(skipped, skipped_list(out))
-    return skipped
+    if chunk.watch_list is not None:
+        write_csv(chunk.watch_list, watch_list(out))
+    return replace(chunk, skipped=skipped)
 
 
 def skipped_list(out: PathLike) -> Path:

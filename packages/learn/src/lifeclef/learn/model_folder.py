@@ -1,18 +1,20 @@
 """A model on disk: `model.json`, and the weights that it names."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.outputs import refuse_existing, staged_folder
 from lifeclef.learn.method import Credit
 from lifeclef.learn.validation import Validation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks only what has a default: its models open as they are
 _WEIGHTS = (".safetensors", ".onnx", ".tflite")
 CARD = "model.json"
 SKIPPED, SUSPECTS, REJECTED = "skipped.csv", "suspects.csv", "rejected.csv"
@@ -33,11 +35,45 @@ class Card:
     view_weights: dict[str, float]
     validation: Validation
     parts: dict[str, str]  # each file of weights, and its SHA-256
+    lineages: dict[str, dict[str, str]] = field(
+        default_factory=dict
+    )  # genus and family, by species
 
 
 @dataclass(frozen=True)
 class _Version:
     format_version: int
+
+
+def write_model(
+    folder: Path,
+    card: Card,
+    write_parts: Callable[[Path], None],
+    write_lists: Callable[[Path], None],
+    overwrite: bool,
+) -> None:
+    """Write a model folder. Overwriting replaces a model's files, and leaves all others."""
+    refuse_existing(folder, overwrite)
+    outdated = own_files(folder)
+    with staged_folder(folder, overwrite) as scratch:
+        write_parts(scratch)
+        write_card(replace(card, parts=checksums(scratch)), scratch)
+        write_lists(scratch)
+        outdated -= {folder / path.relative_to(scratch) for path in scratch.rglob("*")}
+    for path in outdated:
+        path.unlink(missing_ok=True)
+        for parent in path.relative_to(folder).parents[:-1]:
+            with suppress(OSError):  # it goes only if it is empty
+                (folder / parent).rmdir()
+
+
+def open_card(folder: Path, task: str) -> Card:
+    """Read the card of a model that is whole, and of this task."""
+    card = read_card(folder)
+    if card.task != task:
+        raise LifeclefError(f"{folder} is a {card.task} model, not a {task} model.")
+    check_parts(card, folder)
+    return card
 
 
 def checksums(folder: Path) -> dict[str, str]:

@@ -20,15 +20,19 @@ Day = datetime.date | str
 
 def locate(records: pd.DataFrame, at: Position | None = None, date: Day | None = None) -> Places:
     """Give each record's place and day. `at` and `date` hold for all, whatever their own say."""
-    stated_position = None if at is None else check_position(at)
-    stated_day = None if date is None else read_day(date)
-    if stated_position is None or stated_day is None:
-        records = with_exif(records)
-    own = records[["latitude", "longitude"]].to_numpy(float)
-    positions = np.broadcast_to(stated_position or own, own.shape).copy()
+    if at is not None:
+        latitude, longitude = check_position(at)
+        records = records.assign(latitude=latitude, longitude=longitude)
+    if date is not None:
+        records = records.assign(date=read_day(date).isoformat())
+    return stated_places(records if at is not None and date is not None else with_exif(records))
+
+
+def stated_places(records: pd.DataFrame) -> Places:
+    """Give the places and days in the records' own columns."""
+    positions = records[["latitude", "longitude"]].to_numpy(float, copy=True)
     positions[(positions == 0).all(axis=1)] = np.nan  # what a receiver writes when it has no fix
-    days = np.full(len(own), np.datetime64(stated_day)) if stated_day else _days(records["date"])
-    return Places(positions[:, 0], positions[:, 1], days)
+    return Places(positions[:, 0], positions[:, 1], _days(records["date"]))
 
 
 def check_position(at: Position) -> Position:

@@ -1,26 +1,28 @@
 """Predicting as a stream of chunks, so that memory does not grow with the data."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.queries import Per, observation_ids
-from lifeclef.common.runs import QUERY_IDS, run_from_scores
-from lifeclef.learn.calibration import Calibration
+from lifeclef.common.runs import QUERY_IDS
+from lifeclef.learn.asking import Answerer, PredictOptions, Stretch
+from lifeclef.learn.method import Scored
+from lifeclef.learn.places import Day, Position, locate
+from lifeclef.learn.prior import Places
 from lifeclef.learn.progress import track
 from lifeclef.learn.scoring import FileScorer
 from lifeclef.learn.skipped import Skipped, none_usable, skip
+from lifeclef.learn.stream import stretches
+from lifeclef.learn.watch import rank_watched, watched_rows
 from lifeclef.learn.workers import Failure, map_files
 
 log = logging.getLogger(__name__)
-
-_QUERIES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -29,75 +31,84 @@ class Chunk:
 
     run: pd.DataFrame
     skipped: list[Skipped]
-
-
-@dataclass(frozen=True)
-class Answering:
-    """How probabilities become rows."""
-
-    species: Sequence[str]
-    class_ids: Mapping[str, str]
-    calibration: Calibration
-    top: int
-    precision: float
-
-    def __post_init__(self) -> None:
-        if self.top < 1 or not 0 < self.precision <= 1:
-            raise LifeclefError("top must be at least 1, and precision between 0 and 1.")
-
-    def rows(self, answers: Mapping[str, Floats]) -> pd.DataFrame:
-        matrix = np.reshape(list(answers.values()), (len(answers), len(self.species) + 1))
-        run = run_from_scores(answers.keys(), self.species, matrix[:, :-1], self.top)
-        run["unknown"] = np.repeat(matrix[:, -1], min(self.top, len(self.species)))
-        is_sure = self.calibration.accepts(run["probability"].to_numpy(), self.precision)
-        run["accepted"] = is_sure & (run["rank"] == 1)
-        if self.class_ids:
-            run["class_id"] = run["species"].map(self.class_ids).fillna("")
-        return run
+    # These two sum up the whole stream so far.
+    unknown_share: float | None = None  # if it was to be estimated
+    watch_list: pd.DataFrame | None = None
 
 
 def predict_chunks(
     score_file: FileScorer,
     records: pd.DataFrame,
-    answering: Answering,
-    per: Per,
-    workers: int | None,
+    answerer: Answerer,
+    options: PredictOptions,
 ) -> Iterator[Chunk]:
     """Answer each file, or each stated observation with its files' mean by their `weight`."""
+    per, workers = options.get("per", "file"), options.get("workers")
     records = _in_order_of_queries(records, per)
+    records["number"], targets = pd.factorize(records["target"])
     stated = [name for name in QUERY_IDS if per == "file" and (records[name] != "").any()]
     ids = records.set_index("query")[stated]
     for query, problem in records.loc[records["problem"] != "", ["query", "problem"]].to_numpy():
         log.warning("%s: %s.", query, problem)  # its sidecar's ids are lost, not its answer
+    places = _places(records, answerer, options.get("at"), options.get("date"))
     skipped: list[Skipped] = []
-    outcomes = track(
-        map_files(score_file, records["path"].tolist(), workers), len(records), "Scoring"
-    )
-    files = zip(outcomes, *(records[name] for name in ("target", "query", "weight")), strict=True)
-
-    def chunk() -> Chunk:
-        run = answering.rows(answers)
-        return Chunk(run.join(ids, on="query") if stated else run, skipped)
-
-    answers: dict[str, Floats] = {}
-    for target, its_files in groupby(files, key=lambda file: file[1]):
-        scores, weights = [], []
-        for outcome, _, query, weight in its_files:
-            if isinstance(outcome, Failure):
-                skipped.append(skip(query, outcome.reason))
-            else:
-                scores.append(outcome)
-                weights.append(weight)
-        if not scores:
-            continue
-        if len(answers) == _QUERIES_AT_ONCE:  # only now, so that the last chunk is never empty
-            yield chunk()
-            answers, skipped = {}, []
-        probabilities = answering.calibration.probabilities(np.array(scores))
-        answers[target] = np.average(probabilities, axis=0, weights=weights)
-    if not answers:
+    stream = _scored_stretches(score_file, records, places, workers, skipped)
+    answering, watch_list, is_empty = answerer.answering, None, True
+    for numbers, judged in answerer.answers(stream):
+        queries, is_empty = targets[numbers].tolist(), False
+        run = answering.rows(queries, judged)
+        if len(answerer.watched):
+            rows = watched_rows(queries, judged.probabilities, answering.species, answerer.watched)
+            watch_list = rank_watched(watch_list, rows)
+        run = run.join(ids, on="query") if stated else run
+        yield Chunk(run, skipped.copy(), answerer.judge.share, watch_list)
+        skipped.clear()
+    if is_empty:
         raise none_usable(skipped)
-    yield chunk()
+
+
+def _places(
+    records: pd.DataFrame, answerer: Answerer, at: Position | None, date: Day | None
+) -> Places | None:
+    if answerer.prior is None:
+        if at is not None or date is not None:
+            raise LifeclefError("A place or a date changes nothing by itself: give a prior too.")
+        return None
+    places = locate(records, at, date)
+    if lacking := np.count_nonzero(~answerer.prior.prior.can_judge(places)):
+        log.info(
+            "%s of %s files do not say where or when they were made, and get no prior. "
+            "--at and --date say it for all.",
+            *(f"{lacking:,}", f"{len(places):,}"),
+        )
+    return places
+
+
+def _scored_stretches(
+    score_file: FileScorer,
+    records: pd.DataFrame,
+    places: Places | None,
+    workers: int | None,
+    skipped: list[Skipped],
+) -> Iterator[Stretch]:
+    """Score the files. Those that fail are added to `skipped`."""
+    paths, names = records["path"].tolist(), records["query"].tolist()
+    outcomes = enumerate(track(map_files(score_file, paths, workers), len(paths), "Scoring"))
+    for stretch in stretches(len(paths)):
+        usable = {}
+        # The last stretch asks for more than there is, which lets the workers go.
+        wanted = None if stretch.stop == len(paths) else stretch.stop - stretch.start
+        for row, outcome in islice(outcomes, wanted):
+            if isinstance(outcome, Failure):
+                skipped.append(skip(names[row], outcome.reason))
+            else:
+                usable[row] = outcome
+        if usable:
+            rows = np.array(list(usable))
+            parts = ([one[name] for one in usable.values()] for name in ("scores", "embeddings"))
+            queries, weights = (records[name].to_numpy()[rows] for name in ("number", "weight"))
+            scored = Scored(*map(np.concatenate, parts))
+            yield Stretch(scored, queries, weights, places and places[rows])
 
 
 def _in_order_of_queries(records: pd.DataFrame, per: Per) -> pd.DataFrame:

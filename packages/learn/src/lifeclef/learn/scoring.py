@@ -14,6 +14,6 @@ class FileScorer:
     extractor: Extractor
     scorer: Scorer
 
-    def __call__(self, path: Path) -> Floats:
-        scores: Floats = self.scorer.score([self.extractor(path)]).scores[0]
-        return scores
+    def __call__(self, path: Path) -> dict[str, Floats]:
+        """Give the fields of the file's `Scored`."""
+        return vars(self.scorer.score([self.extractor(path)]))

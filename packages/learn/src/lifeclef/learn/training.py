@@ -1,37 +1,31 @@
 """From labelled data to a model with an honest score."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.figures import Difference, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks
 from lifeclef.common.outputs import refuse_existing, require_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import PathLike
-from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration, fit_calibration
-from lifeclef.learn.method import Examples, Method, Scorer
+from lifeclef.learn.fitted import Fitted, fit_method
+from lifeclef.learn.method import Method
 from lifeclef.learn.model import Findings, Model
 from lifeclef.learn.model_folder import FORMAT_VERSION, Card
 from lifeclef.learn.noisy import WithNoisy, judge
 from lifeclef.learn.suspects import NONE_OF_THESE, list_suspects
 from lifeclef.learn.task import Task
+from lifeclef.learn.taxonomy import find_lineages
 from lifeclef.learn.training_set import Sources, TrainingSet, read_training_set
-from lifeclef.learn.validation import HeldOut, NoisyGain, fit_and_validate, score_rows, summarise
+from lifeclef.learn.validation import NoisyGain, summarise
 from lifeclef.learn.views import learn_view_weights
-
-_MOST_IN_SAMPLE = 256
-
-
-@dataclass(frozen=True)
-class _Fit:
-    scorer: Scorer
-    held_out: HeldOut
-    calibration: Calibration
+from lifeclef.learn.whereabouts_fitting import fit_whereabouts
 
 
 def train_model(
@@ -52,17 +46,21 @@ def train_model(
     name = task.name_of(method)
     training = read_training_set(task, method, sources, workers)
     examples, records = training.trusted, training.records.iloc[training.trusted.rows]
-    fit = _fit(method, examples, seed, workers)
+    fit = fit_method(method, examples, seed, workers)
     findings = Findings(training.skipped, _suspects(fit, training))
     gain = None
     if len(training.noisy):
-        findings = replace(findings, rejected=_rejected(method, training, seed))
-        both = _fit(WithNoisy(method, examples, training.noisy), examples, seed, workers)
+        is_kept, likeliest = judge(method, examples, training.noisy, seed)
+        findings = replace(findings, rejected=_rejected(training, is_kept, likeliest))
+        with_noisy = WithNoisy(method, examples, training.noisy)
+        both = fit_method(with_noisy, examples, seed, workers, training.noisy.subset(is_kept))
         gain = _noisy_gain(fit, both, training, len(findings.rejected), seed)
         fit = both if gain.used else fit
-    best = fit.calibration.probabilities(fit.held_out.scores)[:, :-1].max(axis=1)
-    accepted = fit.calibration.accepts(best, DEFAULT_PRECISION).sum() / max(1, len(best))
-    validation = summarise(fit.held_out, examples, training.species, float(accepted), seed)
+    held_out = fit.held_out
+    whereabouts, evidence = fit_whereabouts(
+        records, examples, held_out.sample, fit.probabilities, seed
+    )
+    validation = summarise(held_out, examples, training.species, fit.accepted, seed)
     card = Card(
         format_version=FORMAT_VERSION,
         task=task.name,
@@ -73,28 +71,27 @@ def train_model(
         species=training.species,
         class_ids=class_ids(records),
         view_weights=learn_view_weights(records["view"], fit.held_out.ranks, examples.groups),
-        validation=replace(validation, noisy=gain),
+        validation=replace(validation, noisy=gain, unknown_auroc=fit.auroc, evidence=evidence),
         parts={},
+        lineages=find_lineages(records),
     )
     findings = replace(findings, training=training, held_out=fit.held_out)
-    model = Model(task, card, training.extractor, fit.scorer, fit.calibration, findings)
+    model = Model(
+        task,
+        card,
+        training.extractor,
+        fit.scorer,
+        fit.calibration,
+        findings,
+        fit.detector,
+        whereabouts,
+    )
     if out is not None:
         model.save(out, overwrite=overwrite)
     return model
 
 
-def _fit(method: Method, examples: Examples, seed: int, workers: int | None) -> _Fit:
-    scorer, held_out = fit_and_validate(method, examples, seed, workers)
-    rows, scores = held_out.sample, held_out.scores
-    if not len(rows):  # every species has one observation: only the scores' scale can be learned
-        rows = np.arange(0, len(examples), 1 + len(examples) // _MOST_IN_SAMPLE)
-        scores = np.concatenate([scores for _, scores in score_rows(scorer, examples, rows)])
-    labels, groups = examples.labels[rows], examples.groups[rows]
-    calibration = fit_calibration(scores, labels, groups, held_out=len(held_out.sample) > 0)
-    return _Fit(scorer, held_out, calibration)
-
-
-def _suspects(fit: _Fit, training: TrainingSet) -> pd.DataFrame:
+def _suspects(fit: Fitted, training: TrainingSet) -> pd.DataFrame:
     """List the trusted records whose label their out-of-fold scores all but rule out."""
     held = training.trusted.subset(fit.held_out.sample)
     queries = training.records["query"].iloc[held.rows].tolist()
@@ -102,15 +99,14 @@ def _suspects(fit: _Fit, training: TrainingSet) -> pd.DataFrame:
     return list_suspects(queries, held.labels, probabilities, training.species)
 
 
-def _rejected(method: Method, training: TrainingSet, seed: int) -> pd.DataFrame:
-    is_kept, likeliest = judge(method, training.trusted, training.noisy, seed)
+def _rejected(training: TrainingSet, is_kept: Bools, likeliest: Ints) -> pd.DataFrame:
     records = training.records.iloc[training.noisy.rows][["query", "species"]]
     names = np.array([*training.species, NONE_OF_THESE])
     return records.assign(likelier=names[likeliest])[~is_kept].reset_index(drop=True)
 
 
 def _noisy_gain(
-    alone: _Fit, both: _Fit, training: TrainingSet, rejected: int, seed: int
+    alone: Fitted, both: Fitted, training: TrainingSet, rejected: int, seed: int
 ) -> NoisyGain:
     """The noisy records are used unless they clearly harm: a small trusted set proves little."""
     scored, offered = alone.held_out.ranks > 0, len(training.noisy)

@@ -11,11 +11,12 @@ from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.figures import Estimate, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks, top_k_hits, true_ranks
 from lifeclef.common.splits import NEVER_HELD_OUT, assign_folds
-from lifeclef.learn.method import FOLDS, Examples, Method, Scorer
+from lifeclef.learn.method import FOLDS, Examples, Method, Scored, Scorer
 from lifeclef.learn.progress import track
 from lifeclef.learn.workers import map_threads
 
 _RECORDS_AT_ONCE = 128
+_TYPICALITY_POWER = 3  # gave the truest unknown shares within the leaf training set
 # Larger fits take much memory, and their matrices keep the cores busy by themselves.
 _MOST_SIDE_BY_SIDE = 3000
 _MOST_SCORES_KEPT = 10_000_000  # records x species; calibration needs only a sample
@@ -40,6 +41,15 @@ class NoisyGain:
 
 
 @dataclass(frozen=True)
+class EvidenceGain:
+    """What the training records' own places, or their dates, added."""
+
+    kind: str  # place or season
+    mrr_gain: Estimate  # on other authors and blocks
+    used: bool
+
+
+@dataclass(frozen=True)
 class Validation:
     """How the method did on observations that it had not seen."""
 
@@ -50,6 +60,8 @@ class Validation:
     accepted: float  # the share of answers accepted at the default precision
     species: tuple[SpeciesScore, ...]
     noisy: NoisyGain | None = None
+    unknown_auroc: float | None = None  # against held-out unknowns, or else held-out species
+    evidence: tuple[EvidenceGain, ...] = ()
 
     @property
     def weakest(self) -> list[SpeciesScore]:
@@ -72,6 +84,7 @@ class HeldOut:
     scores: Floats  # (sample, species)
     unknown_scores: Floats  # (held-out unknowns, species)
     models: list[tuple[Scorer, Ints]]  # if asked for: each fold's, and the species that it knows
+    fold_of: Ints  # each record's, counted from 0; NEVER_HELD_OUT if it was in none that was run
 
     def scores_of(self, records: Sequence[int]) -> Floats:
         return self.scores[self.sample.searchsorted(records)]
@@ -130,6 +143,7 @@ def fit_and_validate(
         kept_scores[is_scored],
         unknown_scores[np.isin(unknown_folds, used)],
         [model for model in models if model],
+        np.where(np.isin(folds, used), np.searchsorted(used, folds), NEVER_HELD_OUT),
     )
     return scorer, held_out
 
@@ -142,11 +156,27 @@ def _folds_of_unknowns(own_groups: Ints, groups: Ints, folds: Ints) -> Ints:
     return np.array([fold_of[group] for group in own_groups.tolist()], dtype=np.int64)
 
 
+def typicality(examples: Examples) -> Floats:
+    """Say how like the final model's answers each record's held-out answer is, from 0 to 1.
+
+    Holding out one of two observations takes away half of what is known of a species.
+    """
+    observations = np.bincount(np.unique([examples.labels, examples.groups], axis=1)[0])
+    likeness: Floats = (1 - 1 / observations[examples.labels]) ** _TYPICALITY_POWER
+    return likeness
+
+
 def score_rows(scorer: Scorer, examples: Examples, rows: Ints) -> Iterator[tuple[slice, Floats]]:
     """Yield each batch's place in `rows`, and its scores."""
+    return ((part, scored.scores) for part, scored in scored_batches(scorer, examples, rows))
+
+
+def scored_batches(
+    scorer: Scorer, examples: Examples, rows: Ints
+) -> Iterator[tuple[slice, Scored]]:
     for start in range(0, len(rows), _RECORDS_AT_ONCE):
         part = slice(start, start + _RECORDS_AT_ONCE)
-        yield part, scorer.score([examples[row] for row in rows[part]]).scores
+        yield part, scorer.score([examples[row] for row in rows[part]])
 
 
 def summarise(

@@ -1,7 +1,8 @@
 """Dataclasses of arrays as safetensors files, which hold no code."""
 
+from dataclasses import fields
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -9,9 +10,11 @@ import safetensors.numpy
 Part = TypeVar("Part")
 
 
-def save_weights(part: object, path: Path) -> None:
+def save_weights(part: Any, path: Path) -> None:
     """Write each field of a dataclass as a tensor."""
-    tensors = {name: np.asarray(value, order="C") for name, value in vars(part).items()}
+    tensors = {
+        field.name: np.asarray(getattr(part, field.name), order="C") for field in fields(part)
+    }
     path.write_bytes(safetensors.numpy.save(tensors))
 
 

@@ -1,0 +1,1 @@
+"""Telling records of the trained species from all others, by their embeddings."""
