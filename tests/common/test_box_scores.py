@@ -194,8 +194,8 @@ def test_false_alarms_on_frames_that_are_known_to_be_empty(write, caplog):
     assert "Not scored: 3 detections" in caplog.text
     assert evaluate(found, true, all_frames=True)["precision"] == 1 / 4
     assert evaluate(found, write("reef.txt", "4,1,1,1,10,10,1,-1,-1,-1"))["precision"] == 1 / 4
-    listed = write("t.csv", "video,frame,x,y,w,h\nreef,3,0,0,10,10\nreef,2\n")
-    assert evaluate(found, listed)["precision"] == 1 / 2
+    listed = write("t.csv", "video,frame,x,y,w,h\nreef,3,0,0,10,10\nreef,2\nreef,1,0,0,0,0\n")
+    assert [evaluate(found, listed)[name] for name in ("precision", "recall")] == [1 / 3, 1]
 
 
 def test_true_masks_that_count_from_one(tmp_path):

@@ -44,6 +44,11 @@ class Annotations:
         """Whether only some spans of sound were annotated, as in Kaggle's labels."""
         return "end" in self.listed and bool((self.listed["end"] < float("inf")).any())
 
+    @property
+    def is_matrix(self) -> bool:
+        """Whether every species is scored in every listed window, as in a Kaggle run."""
+        return self.lists_windows and self.is_scored
+
     def renamed(self, names: dict[str, str]) -> "Annotations":
         """Give the recordings new names, and drop those that get none."""
         every_name = self.names

@@ -114,14 +114,25 @@ def evaluate_detections(
         from lifeclef.common.boxes.masks import evaluate_masks  # the rest starts without Pillow
 
         return evaluate_masks(run, truth, by, threshold)
-    detections = READERS[kind](run)
-    pairing = pair_up(detections, read_annotated_truth(kind, truth), naming)
+    pairing = pair_up(READERS[kind](run), read_annotated_truth(kind, truth), naming)
     findings = score_pairing(kind, pairing, threshold, all_frames)
+    return evaluation_of(kind, pairing, findings, protocol, by, seed)
+
+
+def evaluation_of(
+    kind: Detected,
+    pairing: Pairing,
+    findings: Findings,
+    protocol: str | None = None,
+    by: str | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Draw the intervals of matched detections, and lay out their tables."""
     main, count = main_figure(kind, protocol), len(pairing.recordings)
     if main not in findings.figures:
         lack = "times" if kind == "events" else "species"
         raise LifeclefError(f"{protocol} needs {lack}, and the truth names none.")
-    key = detections.key
+    key = pairing.run.key
     names = pairing.recordings[key].tolist()
     totals = findings.tally.counts().ravel().astype(int).tolist()
     per_species = _per_species(pairing, findings)
@@ -165,7 +176,7 @@ def _never_named(pairing: Pairing) -> dict[str, list[str]]:
 
 
 def _break_down(pairing: Pairing, findings: Findings, by: str, seed: int) -> dict[str, Scores]:
-    key, count = str(pairing.recordings.columns[0]), len(pairing.recordings)
+    key, count = pairing.run.key, len(pairing.recordings)
     parts = {}
     if column_key(by) == "species":
         for taxon in np.unique(findings.named.annotations["taxon"]).tolist():

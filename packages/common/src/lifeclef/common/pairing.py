@@ -33,7 +33,7 @@ class Pairing:
     listed: pd.DataFrame
     known: Bools | None  # of each species, if the user said which the model has
     missing: int  # recordings that the run is known not to have analysed
-    is_matrix: bool = False  # the run scores every species in every window, as Kaggle's do
+    run: Annotations  # as it was read
 
 
 def pair_up(run: Annotations, truth: Annotations, naming: Naming) -> Pairing:
@@ -44,7 +44,7 @@ def pair_up(run: Annotations, truth: Annotations, naming: Naming) -> Pairing:
             "Not in the truth, and so not scored: %s of the run (%s).",
             *(counted(len(strangers), key), list_some(strangers, 3)),
         )
-    run = run.renamed(partners)
+    whole_run, run = run, run.renamed(partners)
     analysed = set(run.names)
     if not run.lists_empty_files:  # then having nothing to say of an empty recording is right
         analysed |= set(truth.names) - set(truth.rows[key].unique())
@@ -83,7 +83,7 @@ def pair_up(run: Annotations, truth: Annotations, naming: Naming) -> Pairing:
         numbered(truth.listed),
         known=known,
         missing=len(absent) * run.lists_empty_files,
-        is_matrix=run.lists_windows and run.is_scored,
+        run=whole_run,
     )
 
 

@@ -30,7 +30,7 @@ def is_box_table(header: list[str]) -> bool:
 def parse_table(source: Source) -> Annotations:
     """Read our detections table, or annotations laid out like it."""
     table = read_table(source, BOXES, [(name,) for name in _NEEDED])
-    is_empty = (table.rows[BOX] == "").all(axis="columns")  # a frame that holds no fish
+    is_empty = table.rows[BOX].isin(("", "0", "0.0")).all(axis="columns")  # a frame with no fish
     found = boxes_from_cells(replace(table, rows=table.rows[~is_empty]))
     if not is_empty.any():
         return found

@@ -24,7 +24,9 @@ class Grid:
 
     def __init__(self, found: pd.DataFrame, true: pd.DataFrame, pairing: Pairing) -> None:
         self._species = max(1, len(pairing.species))
-        self._classes = np.union1d(true["taxon"], (found if pairing.is_matrix else true)["taxon"])
+        self._classes = np.union1d(
+            true["taxon"], (found if pairing.run.is_matrix else true)["taxon"]
+        )
         if pairing.known is not None:
             self._classes = np.flatnonzero(pairing.known)
         count, scores = len(pairing.recordings), found["probability"].to_numpy()

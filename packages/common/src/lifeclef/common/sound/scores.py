@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from lifeclef.common.annotations import Annotations
 from lifeclef.common.arrays import Ints
 from lifeclef.common.errors import LifeclefError, counted
 from lifeclef.common.pairing import NO_SPECIES, Pairing
@@ -40,7 +41,7 @@ def score_events(pairing: Pairing, threshold: float | None) -> Findings:
     found = found[found["taxon"] != NO_SPECIES][
         ["recording", "taxon", "start", "end", "probability"]
     ]
-    if threshold is None and (threshold := _own_threshold(found, pairing)):
+    if threshold is None and (threshold := default_threshold(pairing.run)):
         log.info("The run scores windows: those from %s up are its detections.", threshold)
     claimed = found if threshold is None else found[found["probability"] >= threshold]
     tally = _tally(claimed.drop_duplicates(list(found.columns[:4])), true, unnamed, pairing)
@@ -62,15 +63,17 @@ def with_one_length(pairings: list[Pairing]) -> list[Pairing]:
     return [replace(one, recordings=one.recordings.assign(duration=lengths)) for one in pairings]
 
 
-def _own_threshold(rows: pd.DataFrame, pairing: Pairing) -> float | None:
+def default_threshold(run: Annotations) -> float | None:
     """Give the threshold of a table of every window's scores; None for one of decisions."""
-    scores = rows["probability"]
-    stated = pairing.recordings.reindex(columns=["threshold"])["threshold"].dropna()
+    if not run.is_scored:
+        return None
+    rows, scores = run.rows, run.rows["probability"]
+    stated = run.files.reindex(columns=["threshold"])["threshold"].dropna()
     if len(stated):
         return float(stated.min()) if scores.min() < stated.min() else None
-    if pairing.is_matrix or (len(rows) and scores.median() < _UNLIKELY):
+    if run.is_matrix or (len(rows) and scores.median() < _UNLIKELY):
         return _LIKELY
-    windows, species = len(rows[["recording", "start"]].drop_duplicates()), rows["taxon"].nunique()
+    windows, species = len(rows[["file", "start"]].drop_duplicates()), rows["species"].nunique()
     lists_all = min(windows, species) > 1 and len(rows) == windows * species
     return _LIKELY if lists_all and scores.min() < _UNLIKELY else None
 
