@@ -9,6 +9,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from lifeclef import bird
+from tiny_networks import offline
+
 ROOT = Path(__file__).parent.parent
 PAGES = sorted(ROOT.glob("docs/*.md"))
 
@@ -17,6 +20,7 @@ PAGES = sorted(ROOT.glob("docs/*.md"))
 def reader(songs, tmp_path, monkeypatch):
     """The files that the examples speak of."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(bird.TASK.methods, "fused", offline(bird.TASK.methods["fused"], tmp_path))
     shutil.copytree(songs, "labelled")
     shutil.copytree(songs / "Avis gravis", "unlabelled")
     truth = pd.DataFrame({"path": ["1.wav", "2.wav"], "species": "x", "observation": "o"})

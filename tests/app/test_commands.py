@@ -80,7 +80,7 @@ def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
     write("data/Avis gravis/empty.wav", "")
     write("data/Avis gravis/=notes.mp3", "field notes")
     for command, listing in (
-        (["train", "data", "--out", "model"], "model/skipped.csv"),
+        (["train", "data", "--out", "model", "--method", "mfcc"], "model/skipped.csv"),
         (["predict", "model", "data/Avis gravis", "--out", "run.csv"], "run.skipped.csv"),
     ):
         outcome = cli("bird", *command)
@@ -102,7 +102,7 @@ def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
         ("bird train absent --out m", 1, "does not exist"),
         ("bird train moved.csv --out m", 1, "a.wav: no such file"),
         ("bird train one --out moved.csv", 1, "is a file"),
-        ("bird train one --out m --method magic", 2, "choose from mfcc"),
+        ("bird train one --out m --method magic", 2, "choose from fused"),
         ("bird predict empty one --out m", 1, "is not a model"),
         ("bird predict m moved.csv --out moved.csv --overwrite", 1, "is also the input"),
         ("evaluate moved.csv moved.csv --protocol magic", 2, "no protocol 'magic'"),
@@ -147,7 +147,9 @@ def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
 
 
 def test_a_script_needs_no_main_guard(songs, write):
-    script = write("script.py", f"from lifeclef import bird\nprint(bird.train({str(songs)!r}))")
+    script = write(
+        "script.py", f"from lifeclef import bird\nprint(bird.train({str(songs)!r}, method='mfcc'))"
+    )
     output = subprocess.check_output([sys.executable, script], text=True)
     assert output == "<bird model: mfcc, 6 species>\n"
 
@@ -162,7 +164,7 @@ def test_ids_survive_from_sidecars_to_an_official_run(cli, songs, write, tmp_pat
             f"<Genus>{genus}</Genus><Species>{species}</Species></Audio>",
         )
     cli("split", "data", "--out", "sets", "--protocol", "birdclef2014")
-    cli("bird", "train", "sets/train.csv", "--out", "model")
+    cli("bird", "train", "sets/train.csv", "--out", "model", "--method", "mfcc")
     cli("bird", "predict", "model", "sets/test.csv", "--out", "a.csv")
     cli("fuse", "a.csv", "a.csv", "--rule", "product", "--out", "b.csv")
     write("run.txt", cli("export", "b.csv", "--format", "birdclef2014").out)

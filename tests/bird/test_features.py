@@ -58,7 +58,7 @@ def test_the_gain_does_not_change_the_answer(bird_model, tmp_path):
     assert best["probability"][0] == pytest.approx(best["probability"][1], abs=1e-3)
 
 
-@pytest.mark.parametrize("method", bird.TASK.methods)
+@pytest.mark.parametrize("method", ["mfcc", "mfcc-baseline"])
 def test_silent_and_tiny_recordings_give_no_nan(songs, tmp_path, method):
     odd = {"silent": np.zeros(RATE), "offset": np.full(RATE, 0.3), "one sample": [0.5]}
     odd |= {"10 ms": song()[:220], "not finite": np.where(song() > 0.1, np.nan, np.inf)}

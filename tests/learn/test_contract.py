@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
@@ -14,23 +14,10 @@ from lifeclef.app.task_commands import TASKS
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.records import read_records
 from lifeclef.common.splits import split
-from lifeclef.learn.method import Method
 from lifeclef.learn.model import Model
-from tiny_networks import save_timm
+from tiny_networks import offline
 
 METHODS = [(name, method) for name, entry in TASKS.items() for method in entry.load().methods]
-
-
-def offline(method, backbone):
-    """Swap pretrained networks for a tiny one, and shorten their training."""
-    changes = {
-        name: offline(v, backbone) for name, v in vars(method).items() if isinstance(v, Method)
-    }
-    if hasattr(method, "backbone"):
-        changes["backbone"] = backbone
-    if hasattr(method, "schedule"):
-        changes["schedule"] = replace(method.schedule, epochs=0, least_steps=4)
-    return replace(method, **changes)
 
 
 @dataclass
@@ -48,7 +35,7 @@ def trained(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(name)
     import_module(f"lifeclef.{name}.synthetic").write_species_folders(folder / "data", each=9)
     sets, task = split(folder / "data"), TASKS[name].load()
-    method = offline(task.methods[method], save_timm("test_resnet", folder / "backbone"))
+    method = offline(task.methods[method], folder)
 
     def train(out=None, **options):
         return task.train(sets.train, out, method=method, seed=3, **options)

@@ -10,20 +10,51 @@ from typing import Annotated, Literal
 import typer
 
 from lifeclef.app import options
-from lifeclef.app.task_commands import TASKS
 
-_STEPS = (
+_OF_FILES = (
     "split synthetic --out sets",
     "{task} train sets/train.csv --out model{options}",
     "{task} predict model sets/test.csv --out predictions.csv",
     "evaluate predictions.csv sets/test.csv",
 )
+_STEPS = {
+    "bird": (
+        *(step.format(task="bird", options=" --method mfcc") for step in _OF_FILES),
+        "bird detect model soundscapes --out detections.csv",
+        "evaluate detections.csv soundscapes",
+    ),
+    "plant": tuple(step.format(task="plant", options=" --method shape") for step in _OF_FILES),
+    "fish": (
+        "fish train synthetic --out model --method colour",
+        "fish detect model videos --out detections.csv",
+        "evaluate detections.csv videos",
+        "fish draw detections.csv videos/synthetic-0-0.mp4 --out named.mp4",
+    ),
+    "geo": (
+        "split synthetic/occurrences.csv --out sets",
+        "geo train sets/train.csv --rasters synthetic/rasters --out model --method gp",
+        "geo predict model sets/test.csv --out predictions.csv",
+        "evaluate predictions.csv sets/test.csv",
+        "geo map model Calida_sylvatica --out map.tif --cell-km 3",
+    ),
+}
+
+
+def _write_data(task: str, folder: Path) -> None:
+    synthetic = import_module(f"lifeclef.{task}.synthetic")
+    write = synthetic.write_country if task == "geo" else synthetic.write_species_folders
+    write(folder / "synthetic")
+    if task == "fish":
+        synthetic.write_videos(folder / "videos", count=1)
+    if task == "bird":
+        synthetic.write_soundscape(folder / "soundscapes" / "synthetic_20240501_053000.wav")
 
 
 def demo(
     context: typer.Context,
     task: Annotated[
-        Literal["bird", "plant"], typer.Argument(metavar="[TASK]", help="bird or plant.")
+        Literal["bird", "plant", "fish", "geo"],
+        typer.Argument(metavar="[TASK]", help="bird, plant, fish or geo."),
     ] = "bird",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default, a new temporary folder.")
@@ -36,13 +67,12 @@ def demo(
     folder = out or Path(tempfile.mkdtemp(prefix="lifeclef-demo-"))
     refuse_existing(folder, overwrite)
     with staged_folder(folder, overwrite) as scratch:
-        import_module(f"lifeclef.{task}.synthetic").write_species_folders(scratch / "synthetic")
-    print(f"Made synthetic data, with a folder for each species, in {folder / 'synthetic'}.")
+        _write_data(task, scratch)
+    print(f"Made synthetic data in {folder}.")
     print(f"\n$ cd {shlex.quote(str(folder))}")
     with chdir(folder):
-        for step in _STEPS:
-            line = step.format(task=task, options=TASKS[task].demo_options)
-            line += " --overwrite" * (overwrite and "--out" in step)
+        for step in _STEPS[task]:
+            line = step + " --overwrite" * (overwrite and "--out" in step)
             print(f"\n$ lifeclef {line}", flush=True)
             root = context.find_root().command
             if status := root.main(line.split(), "lifeclef", standalone_mode=False):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lifeclef.app import answer_options as answers
-from lifeclef.app import fish_commands, options
+from lifeclef.app import bird_commands, fish_commands, options
 
 if TYPE_CHECKING:
     from lifeclef.learn.task import Task
@@ -27,7 +27,6 @@ class TaskEntry:
     name: str
     summary: str
     methods: str
-    demo_options: str = ""
     settings: tuple[str, ...] = ()  # the options of `train` that only some tasks show
     commands: Callable[[typer.Typer], None] | None = None  # adds its own to train and predict
 
@@ -40,14 +39,17 @@ TASKS = {
     "bird": TaskEntry(
         "bird",
         "Identify birds in sound recordings.",
-        "mfcc (the default), or mfcc-baseline (LifeCLEF's plain features).",
+        "fused (the default: cnn and mfcc together), cnn (a small network), mfcc (quick), "
+        "mfcc-baseline (LifeCLEF's plain features), birdnet (the most accurate; a download, for "
+        "non-commercial use), and encoder (your own ONNX or TFLite file, as --backbone).",
+        settings=("backbone", "frequencies", "rate"),
+        commands=bird_commands.add_commands,
     ),
     "fish": TaskEntry(
         "fish",
         "Find, track, name and count fish in underwater video.",
         "frozen (the default for crops: a pretrained network), quick (the default for annotated "
         "videos: a smaller look through it), or colour (which downloads nothing).",
-        demo_options=" --method colour",
         settings=("backbone",),
         commands=fish_commands.add_commands,
     ),
@@ -57,7 +59,6 @@ TASKS = {
         "frozen (the default: a pretrained network), ensemble (slower, a little better), "
         "cnn (fine-tuned), ensemble-cnn (both), and two that download nothing: "
         "shape (leaves on a sheet) and fisher.",
-        demo_options=" --method shape",
         settings=("backbone",),
     ),
 }

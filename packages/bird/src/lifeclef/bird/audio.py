@@ -43,6 +43,13 @@ def read_pieces(
         yield np.concatenate(waiting)
 
 
+def sample_rate(path: Path) -> int:
+    """Give the rate at which a recording begins."""
+    for rate, _ in _decode(path):
+        return rate
+    raise LifeclefError("it holds no sound")
+
+
 def _resample(
     blocks: Iterable[tuple[int, Floats]], rate: int, channel: Channel
 ) -> Iterator[Floats]:

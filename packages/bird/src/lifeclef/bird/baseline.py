@@ -1,28 +1,38 @@
 """`mfcc-baseline`: the mean and deviation of LifeCLEF's features, for researchers to cite."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from lifeclef.bird.audio import read_pieces
+from lifeclef.bird.listening import Listener
 from lifeclef.bird.mel import Mel, noise_floor
 from lifeclef.bird.mfcc import COEFFICIENTS, LIFECLEF_MEL, cepstra_with_deltas, to_decibels
+from lifeclef.common.arrays import Floats
 from lifeclef.learn.encoders import VectorMethod
-from lifeclef.learn.method import Extractor, Features
+from lifeclef.learn.method import Features
 
 
 @dataclass(frozen=True)
-class MfccStatistics(Extractor):
+class MfccStatistics(Listener):
     """Reads the paper's audio: 44.1 kHz, and the right channel."""
 
     mel: Mel = LIFECLEF_MEL
     coefficients: int = COEFFICIENTS
     piece_seconds: float = 60
 
-    def __call__(self, path: Path) -> Features:
+    @property
+    def rate(self) -> int:
+        return self.mel.rate
+
+    def read(self, path: Path, seconds: float | None = None) -> Iterator[Floats]:
+        return read_pieces(path, self.rate, seconds or self.piece_seconds, "right")
+
+    def describe(self, sound: Iterable[Floats]) -> Features:
         count, sums, squares = 0, np.zeros(3 * self.coefficients), np.zeros(3 * self.coefficients)
-        for piece in read_pieces(path, self.mel.rate, self.piece_seconds, "right"):
+        for piece in sound:
             power = self.mel.power(piece)
             if not count:
                 background = np.log(noise_floor(power) + 1e-12)

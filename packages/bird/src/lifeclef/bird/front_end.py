@@ -4,37 +4,51 @@ The settings were chosen by cross-validation on the training half of the Xeno-ca
 """
 
 import heapq
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from lifeclef.bird.audio import read_pieces
+from lifeclef.bird.listening import Listener
 from lifeclef.bird.mel import Mel, noise_floor
 from lifeclef.bird.mfcc import COEFFICIENTS, cepstra_with_deltas
 from lifeclef.common.arrays import Array, Floats, Ints
-from lifeclef.learn.method import Extractor, Features
+from lifeclef.learn.method import Features
 
 _LEAST_FLOOR = 3e-3  # of the mean power: an empty band must not turn its rounding into song
 _SMOOTHING = 0.7  # in frames and bands
 _PEAK_WIDTH = 5  # in bands
+_CELL_FRAMES, _CELL_BANDS, _SWELL_CELLS = 8, 3, 9  # a swell fills 0.6 s and 27 bands
 
 
 @dataclass(frozen=True)
-class FrontEnd(Extractor):
+class FrontEnd(Listener):
     mel: Mel = Mel(rate=32_000, window=512, hop=256, bands=72, low=250, high=11_000)
     piece_seconds: float = 30  # each piece has its own noise floor
     most_pieces: int = 10  # the liveliest are kept, so any length takes the same memory
     peaks_per_second: int = 60
     most_peaks: int = 1500
+    follows_swells: bool = False
 
-    def __call__(self, path: Path) -> Features:
-        return self.describe(read_pieces(path, self.mel.rate, self.piece_seconds))
+    @property
+    def rate(self) -> int:
+        return self.mel.rate
+
+    @property
+    def frequencies(self) -> tuple[float, float]:
+        return self.mel.low, self.mel.high
+
+    def within(self, frequencies: tuple[float, float] | None) -> "FrontEnd":
+        """Listen to another range, in Hz."""
+        return replace(self, mel=self.mel.within(*frequencies)) if frequencies else self
+
+    def read(self, path: Path, seconds: float | None = None) -> Iterator[Floats]:
+        return read_pieces(path, self.rate, seconds or self.piece_seconds)
 
     def describe(self, sound: Iterable[Floats]) -> Features:
-        """Do the same for pieces of mono sound at the mel's rate."""
         pieces = map(self._denoise, sound)
         kept = heapq.nlargest(self.most_pieces, pieces, key=lambda piece: np.sum(piece[0] ** 2))
         levels = np.concatenate([levels for levels, _ in kept])
@@ -54,7 +68,12 @@ class FrontEnd(Extractor):
         power /= power.mean() or 1
         floor = noise_floor(power)
         # A fourth root beat the logarithm, which magnifies noise.
-        return (np.sqrt(np.sqrt(power / (floor + _LEAST_FLOOR))) - 1).clip(0), floor
+        power /= floor + _LEAST_FLOOR
+        levels = np.sqrt(np.sqrt(power, out=power), out=power)
+        if self.follows_swells:
+            levels /= _swells(levels)
+        levels -= 1
+        return np.maximum(levels, 0, out=levels), floor
 
     def _find_peaks(self, levels: Floats) -> tuple[Ints, Floats]:
         """Give the (frame, band) and the loudness of the loudest points on the sound's ridges."""
@@ -64,6 +83,21 @@ class FrontEnd(Extractor):
         count = min(self.most_peaks, 1 + int(self.peaks_per_second * seconds))
         loudest = np.argsort(-smooth[is_peak], kind="stable")[:count]
         return np.argwhere(is_peak)[loudest].astype(np.int32), smooth[is_peak][loudest]
+
+
+# In a soundscape, the noise changes within a window. Training gains a little from it too.
+STEADIED = FrontEnd(follows_swells=True)
+
+
+def _swells(levels: Floats) -> Floats:
+    """Give the level, at least 1, of whatever is both long and broad: a gust, a car, a shower."""
+    frames, bands = levels.shape
+    cells = (bands // _CELL_BANDS, max(1, frames // _CELL_FRAMES))
+    coarse = cv2.resize(levels, cells, interpolation=cv2.INTER_AREA)
+    shape = np.ones((_SWELL_CELLS, _SWELL_CELLS), np.uint8)
+    opened = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, shape, borderType=cv2.BORDER_REPLICATE)
+    swells: Array = cv2.resize(np.maximum(opened, 1), (bands, frames))
+    return swells
 
 
 def _active_mfcc(levels: Floats) -> Floats:

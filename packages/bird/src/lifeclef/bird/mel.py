@@ -1,5 +1,6 @@
 """Mel spectrograms, equal to librosa's at its defaults, and faster."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,10 +9,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lifeclef.common.arrays import Array, Floats
+from lifeclef.common.errors import LifeclefError
 
 _SAMPLES_AT_ONCE = 131_072  # frames x window: every step's result then stays in the cache
 _BANDS_AT_ONCE = 8
 _FRAMES_FOR_FLOOR = 1000
+_NARROWEST_HZ, _HIGHEST_HZ = 100, 250_000
 # Slaney's scale is linear up to 1 kHz, which is 15 mel, and logarithmic above.
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 
@@ -26,6 +29,25 @@ class Mel:
     bands: int
     low: float
     high: float
+
+    def within(self, low: float, high: float) -> "Mel":
+        """Spread the bands over another range, with a rate and a window that can resolve them.
+
+        >>> Mel(32_000, 512, 256, 72, 250, 11_000).within(50, 1000)
+        Mel(rate=3000, window=256, hop=64, bands=72, low=50, high=1000)
+        """
+        if not (low >= 0 and high - low >= _NARROWEST_HZ and high <= _HIGHEST_HZ):
+            raise LifeclefError(
+                f"{low:g} to {high:g} Hz is no range to listen to: give the lower frequency, then "
+                f"one that is at least {_NARROWEST_HZ} Hz above it, and at most {_HIGHEST_HZ:,}."
+            )
+        rate = 1000 * math.ceil(high * self.rate / self.high / 1000)
+        step = (_to_mel(high) - _to_mel(low)) / (self.bands + 1)
+        narrowest = float(np.diff(_to_hertz(_to_mel(low) + np.array([0, step])))[0])
+        # A band is two steps wide, and must hold at least one frequency of the transform.
+        window = 2 ** max(8, math.ceil(math.log2(rate / (1.5 * narrowest))))
+        hop = max(window // 4, min(self.hop, round(self.hop * rate / self.rate)))
+        return Mel(rate, window, hop, self.bands, low, high)
 
     def power(self, samples: Floats) -> Floats:
         """Give the float32 power of (frames, bands); frame i is centred on sample i * hop."""

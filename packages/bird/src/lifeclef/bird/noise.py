@@ -1,11 +1,28 @@
 """Synthetic wind, rain and hiss: what a recorder hears when no bird sings."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 
 import numpy as np
 
+from lifeclef.bird.distractors import distractors
+from lifeclef.bird.front_end import FrontEnd
 from lifeclef.common.arrays import Floats
+from lifeclef.learn.method import Features
+
+_DISTRACTORS = 140
+
+
+@cache
+def described_noises(front_end: FrontEnd) -> list[Features]:
+    return [front_end.describe([noise]) for noise in steady_noises(front_end.rate)]
+
+
+@cache
+def described_distractors(front_end: FrontEnd) -> list[Features]:
+    """They are played at the front end's rate, and so move with the range that it hears."""
+    return [front_end.describe([sound]) for sound in distractors(_DISTRACTORS)]
 
 
 def steady_noises(rate: int) -> Iterator[Floats]:

@@ -5,14 +5,13 @@ holds the patches' second moments in each zone of pitch, which beat a k-means co
 """
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lifeclef.bird.front_end import FrontEnd
-from lifeclef.bird.noise import steady_noises
+from lifeclef.bird.front_end import STEADIED, FrontEnd
+from lifeclef.bird.noise import described_distractors, described_noises
 from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.encoders import Encoder, EncoderMethod
@@ -26,11 +25,6 @@ _SHRINKAGE = 0.3
 _CONSTANT = 0.3  # appended to each patch, so that its second moments hold its mean too
 _ZONE_WIDTH = 0.6  # the deviation of a zone's Gaussian edge, in zones
 _LOUDNESS_POWER = 1.5  # the main bird is usually the loudest
-
-
-@cache
-def _noise_features(front_end: FrontEnd) -> list[Features]:
-    return [front_end.describe([noise]) for noise in steady_noises(front_end.mel.rate)]
 
 
 @dataclass(frozen=True)
@@ -49,12 +43,15 @@ class PeakPatches(EncoderMethod):
     dimensions: int = 32
     zones: int = 16
     mfcc_weight: float = 0.2
+    frequencies: tuple[float, float] | None = None  # in Hz, in place of the front end's
+    rejects_distractors: bool = False
 
     def extractor(self, model: Path | None = None) -> FrontEnd:
-        return self.preprocessing
+        return self.preprocessing.within(self.frequencies)
 
     def blanks(self) -> list[Features]:
-        return _noise_features(self.preprocessing)
+        distractors = described_distractors(self.extractor()) if self.rejects_distractors else []
+        return described_noises(self.extractor()) + distractors
 
     def fit_encoder(self, examples: Examples, seed: int) -> "PatchEncoder":
         random = np.random.default_rng(seed)
@@ -81,6 +78,9 @@ class PeakPatches(EncoderMethod):
         padded = np.pad(levels.astype(np.float32), [(side // 2, side // 2) for side in shape])
         patches = sliding_window_view(padded, shape)[peaks[:, 0], peaks[:, 1]]
         return unit(patches.reshape(len(peaks), shape[0] * shape[1]))
+
+
+MFCC = PeakPatches(STEADIED, rejects_distractors=True)
 
 
 @dataclass(frozen=True)

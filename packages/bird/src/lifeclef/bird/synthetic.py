@@ -55,3 +55,16 @@ def write_species_folders(folder: Path, each: int = 15, seed: int = 0) -> None:
         for take in range(each):
             name = f"synthetic-{number * each + take:03}.flac"
             soundfile.write(folder / species / name, song.sing(random), RATE)
+
+
+def write_soundscape(path: Path, seconds: int = 180, seed: int = 1) -> None:
+    """Write a recording in which each species sings in turn, and Audacity labels beside it."""
+    random, names, labels = np.random.default_rng(seed), list(SONGS), []
+    sound = 0.01 * random.normal(size=seconds * RATE)
+    for turn, slot in enumerate(range(0, seconds - 15, 20)):
+        species, start = names[turn % len(names)], slot + int(random.integers(1, 10))
+        sound[start * RATE :][: 4 * RATE] += SONGS[species].sing(random, 4)
+        labels.append(f"{start}\t{start + 4}\t{species}\n")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, sound, RATE)
+    path.with_suffix(".txt").write_text("".join(labels), "utf-8")

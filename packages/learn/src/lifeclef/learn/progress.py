@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -29,6 +30,6 @@ def track(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not console.is_terminal or current_thread() is not main_thread(),
     ) as bar:
         yield from bar.track(items, total=total, description=label)

@@ -1,0 +1,125 @@
+"""The song network, and its training. Only this module of the package imports torch."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchaudio.functional import mask_along_axis_iid
+
+from lifeclef.bird.augmentation import Chorus
+from lifeclef.common.arrays import Array
+from lifeclef.learn.networks.muon import Muon
+from lifeclef.learn.networks.steps import Course, best_device, run_steps
+from lifeclef.learn.schedule import Schedule
+
+_WIDTH = 192
+_DROPOUT = 0.2
+_MASKED_FRAMES, _MASKED_BANDS = 12, 3
+_OTHER_RATE = 0.1  # of the convolutions'
+_QUIET_WEIGHT = 0.2  # of keeping the other species' logits below 0 while one sings
+_THREADS = torch.get_num_threads()
+# Folds train side by side, and torch has one random generator and one exporter.
+_TORCH_GLOBALS = threading.Lock()
+
+
+def _layer(
+    inputs: int, outputs: int, kernel: tuple[int, int], stride: int = 1, gap: int = 1
+) -> nn.Module:
+    padding = (kernel[0] // 2 * gap, kernel[1] // 2)
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, (gap, 1), bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class SongNetwork(nn.Module):
+    """From (crops, frames, bands) levels to a logit for each species, and an embedding."""
+
+    def __init__(self, bands: int, species: int) -> None:
+        super().__init__()
+        self.shapes = nn.Sequential(
+            _layer(1, 24, (5, 5), 2), _layer(24, 48, (3, 3), 2), _layer(48, 64, (3, 3), 2)
+        )
+        # From here on pitch is in the channels: the same shape means another bird an octave up.
+        self.phrases = nn.Sequential(
+            _layer(64 * -(-bands // 8), _WIDTH, (1, 1)), _layer(_WIDTH, _WIDTH, (3, 1), gap=2)
+        )
+        self.standardise = nn.BatchNorm1d(2 * _WIDTH)
+        self.classify = nn.Linear(2 * _WIDTH, species)
+        nn.init.constant_(self.classify.bias, -2)
+
+    def embed(self, levels: Tensor) -> Tensor:
+        levels = 4 * levels / (levels.amax(dim=(1, 2), keepdim=True) + 0.5)  # the loudest counts
+        shapes = self.shapes(levels[:, None])
+        phrases = self.phrases(shapes.transpose(2, 3).flatten(1, 2)[..., None])
+        pooled = torch.cat([phrases.mean(dim=(2, 3)), phrases.amax(dim=(2, 3))], dim=1)
+        embeddings: Tensor = self.standardise(pooled)
+        return embeddings
+
+    def forward(self, levels: Tensor) -> tuple[Tensor, Tensor]:
+        embeddings = self.embed(levels)
+        return self.classify(embeddings), embeddings
+
+
+def ranking_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Each species that sings must beat all that do not, and 0. Singers do not compete."""
+    absent = functional.pad(logits.float().masked_fill(targets > 0, -1e4), (0, 1))
+    rival = absent.logsumexp(dim=1, keepdim=True)
+    beaten = (targets * functional.softplus(rival - logits)).sum(dim=1)
+    return (beaten + torch.where(targets.amax(dim=1) > 0, _QUIET_WEIGHT, 1) * rival[:, 0]).mean()
+
+
+def train_songs(chorus: Chorus, schedule: Schedule, records: int, seed: int, path: Path) -> None:
+    """Train a network from scratch, and write it to `path` for `OnnxNetwork`."""
+    bands = chorus.song(0).levels.shape[1]
+    with _seeded(seed):
+        network = SongNetwork(bands, int(chorus.labels.max()) + 1)
+    network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def batch(random: np.random.Generator) -> Sequence[Array]:
+        return *chorus.batch(schedule.batch, random), random.integers(2**31, size=1)
+
+    def loss(crops: Tensor, targets: Tensor, chance: Tensor) -> Tensor:
+        with _seeded(int(chance)):
+            crops = mask_along_axis_iid(crops, _MASKED_FRAMES, 0, axis=1)
+            crops = mask_along_axis_iid(crops, _MASKED_BANDS, 0, axis=2)
+            kept = functional.dropout(crops.new_ones(len(crops), 2 * _WIDTH), _DROPOUT)
+        return ranking_loss(network.classify(network.embed(crops) * kept), targets)
+
+    optimiser = Muon(network, schedule.rate, _OTHER_RATE * schedule.rate)
+    checkpoint = path.with_name("checkpoint.pt")
+    with _one_thread():
+        run_steps(Course(network, optimiser, batch, loss), schedule, records, seed, checkpoint)
+    with _TORCH_GLOBALS, warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.cpu().eval(),
+            (torch.zeros(2, chorus.frames, bands),),
+            path,
+            input_names=["levels"],
+            dynamic_axes={"levels": {0: "crops"}},
+            opset_version=20,
+            dynamo=False,
+        )
+    checkpoint.unlink(missing_ok=True)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with _TORCH_GLOBALS, torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """So small a network gains little from more, and sums then come out alike on any machine."""
+    torch.get_num_threads()  # a thread's first call would undo the next line
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(_THREADS)

@@ -1,0 +1,61 @@
+"""What a worker does with each recording of a scan. It imports little, to start quickly."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from lifeclef.bird.listening import Listener
+from lifeclef.bird.presence import Presence, leaders, rivals_of
+from lifeclef.common.arrays import Array, Ints
+from lifeclef.learn.method import Features, Scorer
+
+_WINDOWS_AT_ONCE = 24
+_SILENCE = -1e6  # as a score
+_SHORTEST_SHARE = 0.2  # of a window: a shorter end holds too little to measure the noise in
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Scores a recording window by window, and keeps only what may become a detection."""
+
+    listener: Listener
+    scorer: Scorer
+    presence: Presence
+    species: Ints  # those to listen for
+    least: float  # probability
+
+    def __call__(self, path: Path) -> dict[str, Array]:
+        """Give the `window`, `species` and `probability` of each find, and the file's `seconds`."""
+        samples = 0
+
+        def described() -> Iterator[Features]:
+            nonlocal samples
+            shortest = _SHORTEST_SHARE * self.listener.window_seconds * self.listener.rate
+            for sound in self.listener.read(path, self.listener.window_seconds):
+                if len(sound) >= shortest or not samples:
+                    yield {
+                        **self.listener.describe([sound]),
+                        "sounds": np.asarray(np.ptp(sound) > 0),
+                    }
+                samples += len(sound)
+
+        windows, done, finds, led = described(), 0, [], []
+        while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
+            scores = self.scorer.score(batch).scores
+            scores[[not features["sounds"] for features in batch]] = _SILENCE
+            led.append(leaders(scores))
+            listed = scores[:, self.species]
+            rows, columns = np.nonzero(self.presence.probabilities(listed) >= self.least)
+            finds.append((done + rows, self.species[columns], listed[rows, columns]))
+            done += len(batch)
+        window, species, scores = map(np.concatenate, zip(*finds, strict=True))
+        rivals = rivals_of(window, species, np.concatenate(led))
+        return {
+            "window": window,
+            "species": species,
+            "probability": self.presence.probabilities(scores, rivals),
+            "seconds": np.asarray(samples / self.listener.rate),
+        }
