@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from lifeclef import bird
+from lifeclef.bird.synthetic import write_soundscape
 from tiny_networks import offline
 
 ROOT = Path(__file__).parent.parent
@@ -23,6 +24,7 @@ def reader(songs, tmp_path, monkeypatch):
     monkeypatch.setitem(bird.TASK.methods, "fused", offline(bird.TASK.methods["fused"], tmp_path))
     shutil.copytree(songs, "labelled")
     shutil.copytree(songs / "Avis gravis", "unlabelled")
+    write_soundscape(tmp_path / "recorders/north/20240501_053000.wav", seconds=62)
     truth = pd.DataFrame({"path": ["1.wav", "2.wav"], "species": "x", "observation": "o"})
     truth.to_csv("truth.csv", index=False)
     for name, species in ("a.csv", "x"), ("b.csv", "y"):

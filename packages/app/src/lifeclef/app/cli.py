@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from lifeclef.app import run_commands, split_commands
+from lifeclef.app import geo_commands, run_commands, split_commands
 from lifeclef.app.demo import demo
 from lifeclef.app.task_commands import TASKS, task_commands
 from lifeclef.common.errors import LifeclefError
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 for task in TASKS.values():
     app.add_typer(task_commands(task), name=task.name)
+app.add_typer(geo_commands.commands, name="geo")
 for command, example in (
     (demo, "demo --out my-demo"),
     (split_commands.split, "split recordings/ --out sets"),
