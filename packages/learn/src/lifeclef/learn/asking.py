@@ -133,7 +133,6 @@ class Answerer:
                 yield queries[starts[:-1]], pooled[:-1]
             queries, weights = queries[-1:], weights[starts[-1] :].sum(keepdims=True)
             unfinished = [pooled[-1:]]
-        self.judge.explain()
         yield from ((queries, last) for last in unfinished)
 
     def _judge(self, stretch: Stretch) -> Judged:

@@ -10,6 +10,7 @@ import msgspec
 import pandas as pd
 from safetensors import SafetensorError
 
+from lifeclef.common.arrays import Floats
 from lifeclef.common.outputs import append_csv, refuse_existing, staged_text, write_csv
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, PathLike
@@ -49,8 +50,11 @@ class Findings:
     skipped: Sequence[Skipped] = ()
     suspects: pd.DataFrame = field(default_factory=pd.DataFrame)  # likely label errors
     rejected: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the noisy data
-    training: "TrainingSet | None" = None  # these two are not saved: a task fits more parts on them
+    training: "TrainingSet | None" = (
+        None  # these three are not saved: tasks and reports build on them
+    )
     held_out: HeldOut | None = None
+    probabilities: Floats | None = None  # of `held_out.sample`
 
     def write(self, folder: Path) -> None:
         write_skipped(self.skipped, folder / model_folder.SKIPPED)
@@ -125,7 +129,10 @@ class Model:
         **options: Unpack[AnswerOptions],
     ) -> pd.DataFrame:
         """Answer queries that are no files, such as tracks, from their records' scores."""
-        return Answerer.of(self, options).answer(queries, places)
+        answerer = Answerer.of(self, options)
+        run = answerer.answer(queries, places)
+        answerer.judge.explain()
+        return run
 
     def save_parts(self, folder: Path) -> None:
         """Write the weights. A subclass adds its own."""

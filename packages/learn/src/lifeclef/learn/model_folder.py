@@ -18,6 +18,7 @@ FORMAT_VERSION = 2  # format 1 lacks only what has a default: its models open as
 _WEIGHTS = (".safetensors", ".onnx", ".tflite")
 CARD = "model.json"
 SKIPPED, SUSPECTS, REJECTED = "skipped.csv", "suspects.csv", "rejected.csv"
+REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def check_parts(card: Card, folder: Path) -> None:
 def own_files(folder: Path) -> set[Path]:
     """List the files of the model in `folder`, if there is one: those that a new one replaces."""
     with suppress(LifeclefError):
-        names = [*read_card(folder).parts, SKIPPED, SUSPECTS, REJECTED]
+        names = [*read_card(folder).parts, SKIPPED, SUSPECTS, REJECTED, REPORT]
         return {folder / name for name in names if _is_inside(name, folder)}
     return set()
 

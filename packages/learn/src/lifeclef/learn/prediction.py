@@ -65,6 +65,7 @@ def predict_chunks(
         skipped.clear()
     if is_empty:
         raise none_usable(skipped)
+    answerer.judge.explain()
 
 
 def _places(

@@ -75,7 +75,9 @@ def train_model(
         parts={},
         lineages=find_lineages(records),
     )
-    findings = replace(findings, training=training, held_out=fit.held_out)
+    findings = replace(
+        findings, training=training, held_out=held_out, probabilities=fit.probabilities
+    )
     model = Model(
         task,
         card,
