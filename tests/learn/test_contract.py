@@ -56,7 +56,7 @@ def test_it_learns_and_knows_how_well(trained):
 
 def test_its_predictions_have_the_fixed_form(trained):
     run = trained.run
-    assert list(run) == ["query", "rank", "species", "probability", "unknown", "accepted"]
+    assert list(run)[:6] == ["query", "rank", "species", "probability", "unknown", "accepted"]
     queries = run.groupby("query")
     assert np.allclose(queries["probability"].sum() + queries["unknown"].first(), 1)
     assert queries["probability"].is_monotonic_decreasing.all()

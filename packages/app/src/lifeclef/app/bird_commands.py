@@ -53,6 +53,7 @@ def detect(
     """Find when each species sounds, in recordings of any length."""
     from lifeclef import bird
     from lifeclef.bird.detection import write_detections
+    from lifeclef.common.origin import write_origin
     from lifeclef.common.outputs import refuse_input
     from lifeclef.learn.model import skipped_list
 
@@ -67,7 +68,9 @@ def detect(
         date=answers.day(date),
         workers=workers,
     )
-    options.finish(out, len(write_detections(scans, out, overwrite=overwrite)), skipped_list(out))
+    skipped = write_detections(scans, out, overwrite=overwrite)
+    write_origin(out, model, [audio])
+    options.finish(out, len(skipped), skipped_list(out))
 
 
 def clips(

@@ -13,7 +13,7 @@ from lifeclef.bird.front_end import STEADIED, FrontEnd
 from lifeclef.bird.noise import described_distractors
 from lifeclef.common.arrays import Floats
 from lifeclef.learn.backbones import kept_in_cache
-from lifeclef.learn.method import Credit, Examples, Features, Method, Scored, Scorer
+from lifeclef.learn.method import FOLDS, Credit, Examples, Features, Method, Scored, Scorer
 from lifeclef.learn.onnx_network import OnnxNetwork
 from lifeclef.learn.schedule import Schedule
 from lifeclef.learn.vectors import unit
@@ -62,8 +62,24 @@ def liveliest_crops(levels: Floats, frames: int) -> tuple[Floats, Floats]:
     return crops, energies[best].astype(np.float32)
 
 
+class TrainsSongs(Method):
+    """The network is small enough for five folds, side by side on a core each."""
+
+    @property
+    def is_slow(self) -> bool:
+        return True
+
+    @property
+    def folds(self) -> int:
+        return FOLDS
+
+    @property
+    def uses_all_cores(self) -> bool:
+        return False
+
+
 @dataclass(frozen=True)
-class Cnn(Method):
+class Cnn(TrainsSongs):
     """The settings were chosen by cross-validation on the training set, to fit two cores."""
 
     preprocessing: FrontEnd = STEADIED

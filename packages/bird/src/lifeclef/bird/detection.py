@@ -25,6 +25,7 @@ from lifeclef.learn.workers import Failure, map_files
 
 log = logging.getLogger(__name__)
 
+EVENT_THRESHOLD, WINDOW_THRESHOLD = 0.5, 0.001
 _FILES_AT_ONCE = 256
 
 
@@ -140,7 +141,8 @@ def _as_scan(
     skipped: list[Skipped],
     reporting: Reporting,
 ) -> Scan:
-    analysed = pd.DataFrame(files)
+    cut_at = reporting.threshold if reporting.merges else EVENT_THRESHOLD  # for `evaluate`
+    analysed = pd.DataFrame(files).assign(threshold=cut_at)
     of_file = analysed.loc[analysed.index.repeat([len(own["start"]) for own in rows])]
     found = {name: np.concatenate([own[name] for own in rows]) for name in rows[0]}
     low, high = reporting.frequencies

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lifeclef.bird.cnn import Cnn, SongScorer
+from lifeclef.bird.cnn import Cnn, SongScorer, TrainsSongs
 from lifeclef.bird.front_end import FrontEnd
 from lifeclef.bird.patches import MFCC, PeakPatches
-from lifeclef.learn.method import Examples, Features, Method, Scored, Scorer
+from lifeclef.learn.method import Examples, Features, Scored, Scorer
 from lifeclef.learn.vectors import unit
 
 
@@ -30,7 +30,7 @@ class FusedScorer(Scorer):
 
 
 @dataclass(frozen=True)
-class FusedSongs(Method):
+class FusedSongs(TrainsSongs):
     """A fixed weight, chosen by cross-validation, spares the nested folds of an `Ensemble`."""
 
     cnn: Cnn = Cnn()

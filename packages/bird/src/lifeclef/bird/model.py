@@ -11,7 +11,14 @@ import pandas as pd
 
 from lifeclef.bird.birdnet import BirdnetListener, OwnLogits
 from lifeclef.bird.birdnet_files import CREDIT, NAME, BirdnetFiles
-from lifeclef.bird.detection import Reporting, Scan, scan, unique_files
+from lifeclef.bird.detection import (
+    EVENT_THRESHOLD,
+    WINDOW_THRESHOLD,
+    Reporting,
+    Scan,
+    scan,
+    unique_files,
+)
 from lifeclef.bird.listening import Listener
 from lifeclef.bird.presence import Presence, fit_presence
 from lifeclef.bird.scanning import Scanner
@@ -33,7 +40,6 @@ from lifeclef.learn.weights import load_weights, save_weights
 log = logging.getLogger(__name__)
 
 _PRESENCE = "presence.safetensors"
-EVENT_THRESHOLD, WINDOW_THRESHOLD = 0.5, 0.001
 # BirdNET's outputs for what is no wild species.
 _OTHER_SOUNDS = (
     "Dog",

@@ -139,7 +139,9 @@ class Fused(Scorer):
         for voter in self.voters:
             scored = voter.scorer.score([_own_features(record, voter.member) for record in records])
             total[:, voter.say.species] += voter.say.weights * scored.scores
-            embeddings.setdefault(voter.member, scored.embeddings)
+            # By its weight, so that a weak member does not drown the best.
+            weight = float(np.sqrt(voter.say.weights.max()))
+            embeddings.setdefault(voter.member, weight * scored.embeddings)
         return Scored(total, np.hstack([embeddings[member] for member in sorted(embeddings)]))
 
     def credits(self) -> list[Credit]:

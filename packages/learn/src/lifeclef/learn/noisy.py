@@ -69,7 +69,8 @@ def judge(method: Method, trusted: Examples, noisy: Examples, seed: int) -> tupl
     parts = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % _PARTS
     for part in np.unique(parts):
         rows, others = np.flatnonzero(parts == part), noisy.subset(parts != part)
-        wider = alone if method.uses_all_cores else method.fit(trusted.joined(others), seed)
+        is_costly = method.is_slow or method.uses_all_cores
+        wider = alone if is_costly else method.fit(trusted.joined(others), seed)
         batches = zip(score_rows(alone, noisy, rows), score_rows(wider, noisy, rows), strict=True)
         for (place, first), (_, second) in batches:
             scores, batch = _above_mean((first + second) / 2), rows[place]
