@@ -54,6 +54,11 @@ class EncoderMethod(Method):
     @abstractmethod
     def load_encoder(self, folder: Path) -> Encoder: ...
 
+    @property
+    def tunes_head(self) -> bool:
+        """If not, the head keeps its usual settings, as suits records from few observations."""
+        return True
+
     def blanks(self) -> Sequence[Features]:
         """Give the features of made-up records that hold no species, for the head to reject."""
         return ()
@@ -68,9 +73,9 @@ class EncoderMethod(Method):
         else:
             vectors = _encode(encoder, examples)
         blanks = _encode(encoder, chain(self.blanks(), examples.unknowns or ()))
-        return HeadScorer(
-            encoder, fit_head(vectors, examples.labels, examples.groups, seed, blanks)
-        )
+        labels, groups = examples.labels, examples.groups
+        head = fit_head(vectors, labels, groups, seed, blanks, tune=self.tunes_head)
+        return HeadScorer(encoder, head)
 
     def load(self, folder: Path) -> HeadScorer:
         return HeadScorer(self.load_encoder(folder), load_weights(Head, folder / _HEAD))

@@ -41,13 +41,19 @@ _PLAIN = Settings(whitening=0.0, sharpness=0.25, penalty=0.1)
 
 
 def fit_head(
-    vectors: Floats, labels: Ints, groups: Ints, seed: int, blanks: Floats | None = None
+    vectors: Floats,
+    labels: Ints,
+    groups: Ints,
+    seed: int,
+    blanks: Floats | None = None,
+    *,
+    tune: bool = True,
 ) -> Head:
     """Fit a head in which every species weighs the same, however few its records.
 
     `blanks` are vectors that show no species at all.
     """
-    settings = choose_settings(vectors, labels, groups, seed)
+    settings = choose_settings(vectors, labels, groups, seed) if tune else _usual(vectors)
     space = fit_space(vectors, labels, settings.whitening)
     prototypes, labels = _condense(space.embed(vectors), labels, seed)
     if blanks is not None and len(blanks):
@@ -58,6 +64,10 @@ def fit_head(
     coefficients = solve_ridge(similarities, labels, labels.max() + 1, settings.penalty)
     coefficients *= settings.gain
     return Head(space.mean, space.whitening, prototypes, coefficients, settings.sharpness)
+
+
+def _usual(vectors: Floats) -> Settings:
+    return _WHITENED if vectors.shape[1] <= _WIDEST_WHITENED else _PLAIN
 
 
 def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> Settings:
@@ -90,7 +100,7 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
                 reciprocal_ranks(true_ranks(scores, labels[held])) @ weights[held]
             )
             spreads[tried] += float(scores.std(axis=1).sum())
-    default = _WHITENED if len(whitenings) > 1 else _PLAIN
+    default = _usual(vectors)
     merits[default] += _LEAST_GAIN * weights.sum()
     best = max(merits, key=merits.__getitem__)
     return replace(best, gain=spreads[default] / spreads[best]) if spreads[best] else best
