@@ -158,3 +158,13 @@ def test_real_fish_crops_split_by_picture_leak_and_ours_do_not(real_data):
     assert len(audit(crops[::2], crops[1::2]).leaks) > 150
     sets = split(crops, "plantclef2014")
     assert audit(sets.train, sets.test).leaks.empty
+
+
+def test_a_split_by_block_keeps_blocks_and_observations_whole():
+    rows = pd.DataFrame({"path": [f"{n}.wav" for n in range(61)], "species": "x", "longitude": 3.0})
+    rows["latitude"] = [*(40 + n // 2 for n in range(60)), None]
+    rows["observation"] = [f"o{n // 4}" for n in range(61)]
+    sets = split(rows, by="block")
+    for column in ("latitude", "observation"):
+        assert not set(sets.train[column].dropna()) & set(sets.test[column])
+    assert (len(sets.test), sets.test["latitude"].count()) == (20, 20)
