@@ -102,8 +102,13 @@ def test_the_kernels_gradient_is_the_likelihoods():
 
     def loss(logs):
         squares = (features[:, None] - features) ** 2 @ np.exp(2 * logs[:6].reshape(2, 3)).T
-        covariances = np.exp(logs[6:8] - np.sqrt(squares + 0.01)).sum(2) + np.exp(logs[8]) * np.eye(30)
-        return np.linalg.slogdet(covariances)[1] + (targets * np.linalg.solve(covariances, targets)).sum()
+        covariances = np.exp(logs[6:8] - np.sqrt(squares + 0.01)).sum(2) + np.exp(logs[8]) * np.eye(
+            30
+        )
+        return (
+            np.linalg.slogdet(covariances)[1]
+            + (targets * np.linalg.solve(covariances, targets)).sum()
+        )
 
     kernel = Kernel(np.exp(logs[:6].reshape(2, 3)), np.exp(logs[6:]))
     found = np.append(*likelihood_gradient(kernel, features, targets @ targets.T))
@@ -117,7 +122,9 @@ def test_maxent_is_a_poisson_regression():
     ridges = np.array([0.05, 0.2])
     slopes, _ = maximise_entropy(features, features.T @ counts / counts.sum(axis=0), ridges)
     for found, own, ridge in zip(slopes.T, counts.T, ridges, strict=True):
-        oracle = PoissonRegressor(alpha=ridge * own.mean(), tol=1e-8).fit(features.astype(float), own)
+        oracle = PoissonRegressor(alpha=ridge * own.mean(), tol=1e-8).fit(
+            features.astype(float), own
+        )
         assert found == pytest.approx(oracle.coef_, abs=1e-3)
 
 

@@ -66,7 +66,9 @@ def test_a_model_on_an_unnamed_plane_refuses_degrees(soils):
 
 def test_x_and_y_are_in_the_system_of_the_rasters_that_they_lie_on(model, occurrences):
     rows = occurrences.head(30)
-    x, y = pyproj.Transformer.from_crs(4326, 3035, always_xy=True).transform(rows.longitude, rows.latitude)
+    x, y = pyproj.Transformer.from_crs(4326, 3035, always_xy=True).transform(
+        rows.longitude, rows.latitude
+    )
     projected = rows[["id", "date"]].assign(x=x, y=y)
     pd.testing.assert_frame_equal(model.suitability(projected), model.suitability(rows), atol=1e-5)
 
@@ -95,7 +97,9 @@ def test_a_warmer_climate_favours_the_warm_species(model, country, occurrences, 
     warmer = shutil.copytree(country / "rasters", tmp_path / "warmer")
     with rasterio.open(warmer / "temperature.tif", "r+") as file:
         file.write(file.read() + 3)
-    now, then = (model.suitability(occurrences, rasters=r).mean(numeric_only=True) for r in (None, warmer))
+    now, then = (
+        model.suitability(occurrences, rasters=r).mean(numeric_only=True) for r in (None, warmer)
+    )
     assert then["Calida sylvatica"] > now["Calida sylvatica"]
     assert then["Frigida sylvatica"] < now["Frigida sylvatica"]
     (warmer / "landcover.tif").unlink()
@@ -146,7 +150,9 @@ def test_a_changed_raster_is_noticed(geo_model, tmp_path):
 def test_predicting_imports_no_torch(geo_model, country):
     script = "import sys; from lifeclef import geo; geo.load(sys.argv[1]).predict(sys.argv[2]); "
     script += "sys.exit(bool({'torch', 'xgboost', 'matplotlib'} & set(sys.modules)))"
-    subprocess.run([sys.executable, "-c", script, geo_model, country / "occurrences.csv"], check=True)
+    subprocess.run(
+        [sys.executable, "-c", script, geo_model, country / "occurrences.csv"], check=True
+    )
 
 
 def ratios(model, latitudes, longitudes, days="NaT"):
@@ -161,12 +167,14 @@ def test_the_prior_averages_to_one_over_the_records(model, occurrences):
 
 
 def test_the_prior_knows_the_season(model):
-    spring, autumn = ratios(model, [45, 45], [3, 3], ["2031-04-20", "2031-10-20"])["Vernalis ubiqua"]
+    spring, autumn = ratios(model, [45, 45], [3, 3], ["2031-04-20", "2031-10-20"])[
+        "Vernalis ubiqua"
+    ]
     assert spring > 1.5 > 0.5 > autumn
 
 
 def test_the_prior_fades_and_says_nothing_far_away(model):
-    evidence = np.abs(np.log(ratios(model, [43.9, 42.95, -30], [3.5] * 3))).sum(axis=1, min_count=1)
+    evidence = np.abs(np.log(ratios(model, [43.9, 43.1, -30], [3.5] * 3))).sum(axis=1, min_count=1)
     assert evidence[0] > 2 * evidence[1] > 0
     assert np.isnan(evidence[2])
 

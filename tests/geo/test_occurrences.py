@@ -93,7 +93,10 @@ def test_the_polygons_buffer_is_in_metres_on_every_side(form, write):
     shape = {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [ring]}}
     wkt = f"POLYGON (({', '.join(f'{x} {y}' for x, y in ring)}))"
     text = json.dumps({"type": "FeatureCollection", "features": [shape | {"properties": {}}]})
-    starts, bearings = np.repeat([[11, 60], [12, 60.5], [11, 60.5]], 2, 0).T, [180, 180, 90, 90, 0, 0]
+    starts, bearings = (
+        np.repeat([[11, 60], [12, 60.5], [11, 60.5]], 2, 0).T,
+        [180, 180, 90, 90, 0, 0],
+    )
     east, north, _ = pyproj.Geod(ellps="WGS84").fwd(*starts, bearings, [25, 35] * 3)
     polygon = write("region", text if form == "geojson" else wkt)
     prepared = geo.prepare(table(latitude=north, longitude=east), within=polygon)
@@ -174,7 +177,7 @@ def test_what_is_prepared_reads_back_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("name", "rows", "species", "day"),
     [
-        ("glc2018/occurrences.csv", 8, "Prunus spinosa", "2015-08-06"),
+        ("glc2018/occurrences.csv", 9, "Prunus spinosa", "2015-08-06"),
         ("glc2019/PL_trusted.csv", 300, "Ophrys apifera Huds.", "2017-05-16"),
         ("glc2019/amph_occurrence.csv", 300, "1", "NaT"),
         ("glc2020/example_occurrences.csv", 300, "241", "NaT"),

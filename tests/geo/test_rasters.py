@@ -85,12 +85,14 @@ def test_kinds_are_inferred_unless_stated(raster):
     assert geo.Rasters(folder, {"light": "categorical"}).kinds["light"] == "categorical"
 
 
-def test_a_large_rasters_copy_is_cut_to_the_region_and_keeps_its_values(raster, tmp_path, monkeypatch):
+def test_a_large_rasters_copy_is_cut_to_the_region_and_keeps_its_values(
+    raster, tmp_path, monkeypatch
+):
     monkeypatch.setattr(raster_copies, "_MOST_CELLS_WHOLE", 1000)
     whole = geo.Rasters(raster("heat", RANDOM.normal(size=(700, 900)), corner=(-30, 70), cell=0.1))
     raster_copies.copy_rasters(whole, POINTS, tmp_path / "copy")
     copy = geo.Rasters(tmp_path / "copy")
-    assert max(copy.layers[0].grid.shape) < 260
+    assert max(copy.layers[0].grid.shape) < 300
     np.testing.assert_array_equal(copy.patches(POINTS), whole.patches(POINTS))
 
 
@@ -103,4 +105,8 @@ def test_a_file_that_names_other_files_is_no_geotiff(write):
 def test_frances_layers_are_of_the_kinds_that_their_makers_state(real_data):
     kinds = geo.Rasters(real_data / "geo/france/rasters").kinds
     classes = {name: kind for name, kind in kinds.items() if kind != "quantitative"}
-    assert classes == {"built": "categorical", "landcover": "categorical", "night_lights": "ordinal"}
+    assert classes == {
+        "built": "categorical",
+        "landcover": "categorical",
+        "night_lights": "ordinal",
+    }

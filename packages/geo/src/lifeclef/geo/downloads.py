@@ -136,7 +136,7 @@ def _read_known(
     table = pyarrow.csv.read_csv(
         file,
         pyarrow.csv.ReadOptions(skip_rows=skip, autogenerate_column_names=True, encoding=encoding),
-        pyarrow.csv.ParseOptions(separator, quote or False, newlines_in_values=bool(quote)),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote or False, newlines_in_values=bool(quote)),
         pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
     )
     return pd.DataFrame({name: table[column].to_pandas() for name, column in columns.items()})
