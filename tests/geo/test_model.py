@@ -136,7 +136,7 @@ def test_a_surveys_rows_get_one_answer_but_two_places_cannot_share_an_id(model):
 
 def test_answers_do_not_depend_on_the_batches(model, occurrences, monkeypatch):
     whole = model.suitability(occurrences)
-    monkeypatch.setattr(model_module, "_MOST_POINTS_A_JOB", 17)
+    monkeypatch.setattr(model_module, "_MOST_POINTS_A_PART", 17)
     pd.testing.assert_frame_equal(model.suitability(occurrences, workers=2), whole, atol=1e-5)
 
 

@@ -34,6 +34,10 @@ def test_absences_are_not_presences(column, absent, present):
     assert reasons(geo.prepare(table(**{column: [present, absent]}))) == {"2": "an absence"}
 
 
+def test_a_status_of_native_or_alien_is_no_absence():
+    assert reasons(geo.prepare(table(status=["N", "A", "Absent"]))) == {"3": "an absence"}
+
+
 def test_bad_positions_are_named(caplog):
     rows = table(latitude=[45 + n / 10 for n in range(12)] + [0, 431.2, 3.0, 130, None])
     rows.loc[12:, "longitude"] = [0, 3, 45.5, 30, 3]

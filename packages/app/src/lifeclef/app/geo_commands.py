@@ -132,7 +132,7 @@ def predict(
     chunks = geo.load(model).predict_chunks(
         points, top=top, rasters=rasters, crs=crs, workers=workers
     )
-    _write(chunks, points, out, overwrite)
+    _write(chunks, model, points, out, overwrite)
 
 
 @commands.command(epilog="Example: lifeclef geo suitability model sites.csv --out suitability.csv")
@@ -149,15 +149,19 @@ def suitability(
     from lifeclef import geo
 
     chunks = geo.load(model).suitability_chunks(points, rasters=rasters, crs=crs, workers=workers)
-    _write(chunks, points, out, overwrite)
+    _write(chunks, model, points, out, overwrite)
 
 
-def _write(chunks: "Iterator[Chunk]", points: Path, out: Path, overwrite: bool) -> None:
+def _write(
+    chunks: "Iterator[Chunk]", model: Path, points: Path, out: Path, overwrite: bool
+) -> None:
+    from lifeclef.common.origin import write_origin
     from lifeclef.common.outputs import refuse_input
     from lifeclef.learn.model import skipped_list, write_predictions
 
     refuse_input(out, points)
     skipped = write_predictions(chunks, out, overwrite=overwrite)
+    write_origin(out, model, [points])
     log.info("Wrote %s.", out)
     if skipped:
         log.warning("Skipped %s: see %s.", counted(len(skipped), "point"), skipped_list(out))

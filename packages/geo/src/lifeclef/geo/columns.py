@@ -21,7 +21,8 @@ OCCURRENCES: Vocabulary = {
         *("coordinateUncertaintyInMeters", "geoUncertaintyInM"),
         *("public_positional_accuracy", "positional_accuracy", "accuracy"),
     ),
-    "status": ("occurrenceStatus", "occ", "presence", "present", "pa", "detected"),
+    "presence": ("occurrenceStatus", "occ", "present", "pa", "detected"),
+    "status": (),  # which may as well say "native" or "alien"
     "count": ("individualCount", "observation_count", "organismQuantity", "abundance"),
     "rank": ("taxonRank", "category"),
     "basis": ("basisOfRecord",),

@@ -15,14 +15,14 @@ import pyarrow as pa
 import pyarrow.csv
 from defusedxml import DefusedXmlException, ElementTree
 
-from lifeclef.common.columns import column_key, find_columns
+from lifeclef.common.columns import find_columns
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import Source, Table, read_table
 from lifeclef.geo.columns import OCCURRENCES
 
 Required = Sequence[Sequence[str]]
 
-_DOWNLOAD_IDS = {column_key("gbifID"), column_key("global unique identifier")}
+_DOWNLOAD_IDS = ("gbifid", "global unique identifier")
 _DESCRIPTOR = "meta.xml"
 _LINK = "core id"
 
@@ -71,7 +71,7 @@ def _read_download(path: Path | zipfile.Path, name: str, required: Required) -> 
     """Read a file as GBIF or eBird wrote it, or give None for any other."""
     with path.open("rb") as file:
         header = file.readline(100_000).decode(errors="replace").strip("\r\n").split("\t")
-        if column_key(header[0]) not in _DOWNLOAD_IDS or len(header) == 1:
+        if header[0].lower() not in _DOWNLOAD_IDS or len(header) == 1:
             return None
         file.seek(0)
         try:
@@ -136,7 +136,9 @@ def _read_known(
     table = pyarrow.csv.read_csv(
         file,
         pyarrow.csv.ReadOptions(skip_rows=skip, autogenerate_column_names=True, encoding=encoding),
-        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote or False, newlines_in_values=bool(quote)),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, quote_char=quote or False, newlines_in_values=bool(quote)
+        ),
         pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
     )
     return pd.DataFrame({name: table[column].to_pandas() for name, column in columns.items()})

@@ -11,7 +11,6 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import refuse_existing, staged_file
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import UNKNOWN_CRS, WGS84, Positions
-from lifeclef.geo.features import Sites
 from lifeclef.geo.grids import Grid
 from lifeclef.geo.model import GeoModel
 from lifeclef.geo.points import Points
@@ -79,17 +78,11 @@ def _suitability(
 ) -> Floats:
     rows, columns = np.indices(grid.shape, np.float32).reshape(2, -1) + 0.5
     centres = grid.positions(rows.astype(float), columns.astype(float))
-    is_near = model.describer.kilometres_away(centres, margin) <= margin
-
-    def work(_: slice, sites: Sites) -> Floats:
-        rates = np.full(len(sites), np.nan, np.float32)
-        if (is_land := ~sites.is_bare | (sites.rasters is None)).any():
-            rates[is_land] = model.mixture.rates(sites[is_land])[:, column]
-        return rates
-
-    points = Points.at(centres[is_near], np.full(is_near.sum(), day))
+    near = np.flatnonzero(model.describer.kilometres_away(centres, margin) <= margin)
     cells = np.full(len(centres), np.nan, np.float32)
-    cells[is_near] = np.concatenate([cells[:0], *model.map_sites(points, work, workers)])
+    for batch, sites in model.describe_batches(Points.at(centres[near], np.full(len(near), day))):
+        if (is_land := ~sites.is_bare | (sites.rasters is None)).any():
+            cells[near[batch][is_land]] = model.rates(sites[is_land], workers)[:, column]
     return cells.reshape(grid.shape)
 
 

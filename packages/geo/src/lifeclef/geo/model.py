@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -33,13 +32,11 @@ from lifeclef.learn.progress import track
 from lifeclef.learn.validation import Validation
 from lifeclef.learn.workers import map_threads
 
-Result = TypeVar("Result")
-
 TASK = "geo"
 _SUMMARY = "geo.json"
-_RATES_A_JOB = 500_000  # points x species
-_MOST_POINTS_A_JOB = 2048
-_JOBS_AT_ONCE = 32
+_RATES_A_PART = 1_000_000  # points x species
+_MOST_POINTS_A_PART = 2048
+_PARTS_A_BATCH = 24
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,7 @@ class GeoModel:
         ids = pd.array([self.card.class_ids.get(name, "") for name in self.species], dtype="str")
 
         def ranked(queries: "pd.Series[str]", rates: Floats) -> pd.DataFrame:
-            probabilities = (rates / rates.sum(axis=1, keepdims=True)).astype(np.float32)
+            probabilities = rates / rates.sum(axis=1, keepdims=True)
             run = run_from_scores(queries.tolist(), self.species, probabilities, top)
             if self.card.class_ids:
                 run["class_id"] = ids.take(pd.Index(names).get_indexer(pd.Index(run["species"])))
@@ -143,7 +140,7 @@ class GeoModel:
         workers: int | None = None,
     ) -> Iterator[Chunk]:
         def wide(queries: "pd.Series[str]", rates: Floats) -> pd.DataFrame:
-            table = pd.DataFrame(rates.astype(np.float32), columns=list(self.species))
+            table = pd.DataFrame(rates, columns=list(self.species))
             return pd.concat([queries.reset_index(drop=True), table], axis="columns")
 
         return self.with_rasters(rasters)._chunks(points, crs, wide, workers)
@@ -156,30 +153,35 @@ class GeoModel:
         workers: int | None,
     ) -> Iterator[Chunk]:
         points, skipped = read_queries(source, self.describer, crs)
-        ids, is_bare = points.rows["id"], np.zeros(len(points), dtype=bool)
+        ids, bare = points.rows["id"], []
+        for rows, sites in self.describe_batches(points):
+            rates, queries = self.rates(sites, workers), ids.iloc[rows]
+            bare.append(sites.is_bare)
+            for part in self._parts(len(sites)):
+                yield Chunk(as_rows(queries.iloc[part], rates[part]), skipped)
+                skipped = []
+        report_bare(points[np.concatenate(bare)], "point")
 
-        def answer(rows: slice, sites: Sites) -> pd.DataFrame:
-            is_bare[rows] = sites.is_bare
-            return as_rows(ids.iloc[rows], self.mixture.rates(sites))
-
-        for table in self.map_sites(points, answer, workers):
-            yield Chunk(table, skipped)
-            skipped = []
-        report_bare(points[is_bare], "point")
-
-    def map_sites(
-        self, points: Points, work: Callable[[slice, Sites], Result], workers: int | None = None
-    ) -> Iterator[Result]:
-        """Describe the points a batch at a time, and work on its parts side by side."""
-        size = int(np.clip(_RATES_A_JOB // len(self.species), 16, _MOST_POINTS_A_JOB))
-        starts = range(0, len(points), size * _JOBS_AT_ONCE)
+    def describe_batches(self, points: Points) -> Iterator[tuple[slice, Sites]]:
+        """Yield the points as sites, as many at a time as `rates` has the memory for."""
+        starts = range(0, len(points), self._part_size * _PARTS_A_BATCH)
         for start in track(starts, len(starts), "Predicting"):
-            sites = self.describer(points[start : start + starts.step])
-            jobs = [
-                partial(work, slice(start + at, start + at + size), sites[at : at + size])
-                for at in range(0, len(sites), size)
-            ]
-            yield from map_threads(jobs, workers)
+            rows = slice(start, start + starts.step)
+            yield rows, self.describer(points[rows])
+
+    def rates(self, sites: Sites, workers: int | None = None) -> Floats:
+        """Give (sites, species) suitabilities. Sites that are the same are worked out once."""
+        keys = np.ascontiguousarray(sites.features).view(f"V{sites.features[0].nbytes}").ravel()
+        _, firsts, repeats = np.unique(keys, return_index=True, return_inverse=True)
+        jobs = [partial(self.mixture.rates, sites[firsts[p]]) for p in self._parts(len(firsts))]
+        return np.vstack(list(map_threads(jobs, workers)), dtype=np.float32)[repeats]
+
+    @property
+    def _part_size(self) -> int:
+        return int(np.clip(_RATES_A_PART // len(self.species), 16, _MOST_POINTS_A_PART))
+
+    def _parts(self, count: int) -> list[slice]:
+        return [slice(at, at + self._part_size) for at in range(0, count, self._part_size)]
 
     def find_species(self, name: str) -> int:
         """Give a species' place among the model's, however it is spelt."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from lifeclef.common.arrays import Bools
 from lifeclef.common.errors import LifeclefError, counted, list_some
@@ -29,16 +30,18 @@ Step = Callable[[Points], Mapping[str, Bools]]  # for each reason, the rows to r
 
 _ZERO = r"0+([.,]0*)?"
 _NO = rf"{_ZERO}|false|faux|falsch|falso|f|no|n"
+_ABSENT = "absent|absence|not ?detected"
 _ABOVE_SPECIES = "kingdom|phylum|class|order|(sub|super)?family|tribe|(sub)?genus|spuh|slash"
 # Each reason, and the cells of each column that give it.
 _MARKS = {
-    "an absence": {"status": rf"{_NO}|a|absent|absence|not ?detected", "count": _ZERO},
+    "an absence": {"presence": f"{_NO}|a|{_ABSENT}", "status": _ABSENT, "count": _ZERO},
     "not wild": {"basis": "(fossil|living)[_ ]?specimen", "captive": "true|vrai|wahr|1|yes"},
     "rejected by a reviewer": {"approved": _NO},
     "not named to species": {"species": "", "rank": _ABOVE_SPECIES},
 }
-# A mirrored point lies this many times farther from the middle than it would if swapped back.
-_MIRRORED = 5
+# In radii of the circle that holds three quarters of the points: how far from its middle a
+# mirrored point lies, and how near to another point it comes if it is swapped back.
+_FAR, _NEAR = 4, 0.25
 _LEAST_TO_JUDGE = 10
 
 
@@ -145,13 +148,15 @@ def _mirrored(points: Points) -> dict[str, Bools]:
     if not points.positions.on_globe or len(points) < _LEAST_TO_JUDGE:
         return {}
     places = points.positions.kilometres()
-    middle = np.median(places, axis=0)
-    own, swapped = (
-        np.linalg.norm(p - middle, axis=1)
-        for p in (places, points.positions.swapped().kilometres())
-    )
-    usual = 2 * np.quantile(own, 0.75)
-    return {SWAPPED: (swapped <= 2 * usual) & (own > _MIRRORED * np.maximum(swapped, usual / 2))}
+    away = np.linalg.norm(places - np.median(places, axis=0), axis=1)
+    usual = np.quantile(away, 0.75)
+    is_mirrored = away > _FAR * usual
+    if is_mirrored.any():
+        swapped = points.positions[is_mirrored].swapped().kilometres()
+        is_mirrored[is_mirrored.copy()] = (
+            KDTree(places[~is_mirrored]).query(swapped)[0] < _NEAR * usual
+        )
+    return {SWAPPED: is_mirrored}
 
 
 def _beyond(column: str, side: str, limit: float, points: Points) -> dict[str, Bools]:

@@ -42,7 +42,7 @@ class Maxent(Method):
     predictor = Intensities
 
     # A ridge penalty, times the square root of the species' records, as MaxEnt scales its own.
-    penalty: float = 3.0
+    penalty: float = 1.0
 
     def fit(self, survey: Survey, seed: int) -> Intensities:
         background = expand(survey.at_most(_BACKGROUND, seed).sites)
