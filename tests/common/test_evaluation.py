@@ -182,3 +182,9 @@ def test_repeats_of_one_observation_are_no_evidence_of_a_gap():
     truth = pd.DataFrame({"query": queries, "species": "x", "observation": ["a", "b"] * 20})
     runs = {order: ranked(**dict.fromkeys(queries, order)) for order in ("xy", "yx")}
     assert compare(runs, truth)["p"].iloc[1] == 0.5
+
+
+def test_the_occurrences_of_one_plot_are_one_observation():
+    truth = pd.DataFrame({"id": list("abcde"), "species": "x", "lat": [1, 1, 2, None, None]})
+    run = pd.DataFrame({"query": list("abcde"), "species": "x", "rank": 1})
+    assert evaluate(run, truth.assign(lon=3)).observations == 4

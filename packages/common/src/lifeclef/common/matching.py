@@ -12,7 +12,7 @@ from lifeclef.common.answers import UNLABELLED, Answers
 from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import near_spellings
-from lifeclef.common.observations import find_links, join_links
+from lifeclef.common.observations import NO_LINK, find_links, join_links
 from lifeclef.common.protocols import Protocol
 from lifeclef.common.queries import NO_MATCH, match_queries, observation_ids
 from lifeclef.common.runs import class_ids, codes_of, gives_probabilities, names_of, rank_rows
@@ -60,7 +60,7 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
             np.concatenate([labels, taxa.numbers(name for _, name in others)]),
         ]
     )
-    links = [*find_links(truth, read_files=False).values(), query_of_record]
+    links = [*find_links(truth, read_files=False).values(), query_of_record, _same_site(truth)]
     named = taxa.numbers(names_of(run["species"]))
     query, guess = query_of_code[codes_of(run["query"])], named[codes_of(run["species"])]
     stated, probability = run["rank"].to_numpy(), run["probability"].to_numpy()
@@ -135,6 +135,13 @@ def report_never_named(
         hint = " Map synonyms with --names." if any(never_named.values()) else ""
         log.warning("%s never names %s.%s", run, list_some(notes, 10), hint)
     return never_named
+
+
+def _same_site(truth: pd.DataFrame) -> Ints:
+    """Link the occurrences of one plot, which all get one answer. Files are told apart otherwise."""
+    points = truth.loc[truth["path"] == "", ["latitude", "longitude"]]
+    sites = points.groupby(list(points)).ngroup().reindex(truth.index)
+    return sites.fillna(NO_LINK).to_numpy(np.int64)
 
 
 def _describe_queries(truth: pd.DataFrame, query_of_record: Ints, first: Ints) -> pd.DataFrame:
