@@ -138,7 +138,7 @@ def report_never_named(
 
 
 def _same_site(truth: pd.DataFrame) -> Ints:
-    """Link the occurrences of one plot, which all get one answer. Files are told apart otherwise."""
+    """Link the occurrences of one plot, which all get one answer. Files have other links."""
     points = truth.loc[truth["path"] == "", ["latitude", "longitude"]]
     sites = points.groupby(list(points)).ngroup().reindex(truth.index)
     return sites.fillna(NO_LINK).to_numpy(np.int64)
