@@ -55,7 +55,8 @@ class Queries:
         relevant = labels == np.arange(matrix.shape[1])[:, None]
         share = run.attrs.get("unknown_share", np.nan)
         higher = best.get("higher_taxon", pd.Series("", best.index)).to_numpy()
-        lineages = self.records.iloc[np.sort(rows)][["genus", "family"]].to_numpy()
+        records = self.records.iloc[np.sort(rows)]
+        lineages = np.column_stack([records["species"].str.split().str[0], records["family"]])
         return {
             "mAP-open": np.nanmean(metrics.average_precisions(matrix.T, relevant)),
             "AUROC": np.nan
@@ -117,7 +118,7 @@ def plain_test_sets(bird_model: str | None) -> None:
     rows = {}
     for name, (model, test) in sets.items():
         queries = Queries(model, data / test)
-        for option in (None, 0):
+        for option in (None, 0, "auto"):
             rows[name, str(option)] = queries.figures(np.arange(len(queries.labels)), option)
     print(f"\nPlain test sets, by unknown share\n{table(pd.DataFrame(rows).T)}\n")
     for name, other in (

@@ -23,6 +23,9 @@ class Calibration:
     thresholds: Floats  # the probability that an answer needs for a precision of 1%, 2%... 100%
     own_species: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     own_thresholds: Floats = field(default_factory=lambda: np.empty((0, len(PRECISIONS))))
+    # How the species share what is not "none of these": see `species_logs`.
+    sharpness: float | None = None  # format 1 has none, and uses the scale
+    damping: float = 0.0
 
     @classmethod
     def of_logits(cls, none_score: float = 0.0) -> Self:
@@ -41,7 +44,8 @@ class Calibration:
         """Give (records, species + 1) probabilities; the last column is "none of these"."""
         strangeness = self.strangeness(scores) if strangeness is None else strangeness
         odds = (strangeness + _log_odds(share))[:, None]
-        named = log_softmax(self.scale * scores.astype(float)) - np.logaddexp(0, odds)
+        named = species_logs(scores, self.sharpness or self.scale, self.damping)
+        named -= np.logaddexp(0, odds)
         probabilities: Floats = np.exp(np.hstack([named, -np.logaddexp(0, -odds)]))
         return probabilities
 
@@ -69,6 +73,17 @@ class Calibration:
         floor = strictness * (2 * PRECISIONS[column] - 1)
         is_sure: Bools = probabilities >= np.maximum(needed, floor)
         return is_sure
+
+
+def species_logs(scores: Floats, sharpness: float, damping: float) -> Floats:
+    """Give the species' log probabilities, if a record is of one of them.
+
+    A faint record's scores are all low, so small gaps between them mean more. Each record's gaps
+    are therefore divided by a power, the `damping`, of how far its best stands above its median.
+    """
+    gaps = scores - np.median(scores, axis=1, keepdims=True).astype(float)
+    gaps *= sharpness
+    return log_softmax(gaps / (1 + gaps.max(axis=1, keepdims=True)) ** damping)
 
 
 def log_softmax(logits: Floats) -> Floats:

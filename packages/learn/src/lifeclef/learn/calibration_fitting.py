@@ -7,10 +7,18 @@ import numpy as np
 from scipy.optimize import minimize
 
 from lifeclef.common.arrays import Bools, Floats, Ints
-from lifeclef.learn.calibration import NEVER, PRECISIONS, UNKNOWN_SHARE, Calibration, log_softmax
+from lifeclef.learn.calibration import (
+    NEVER,
+    PRECISIONS,
+    UNKNOWN_SHARE,
+    Calibration,
+    log_softmax,
+    species_logs,
+)
 from lifeclef.learn.method import NO_SPECIES
 
 KNOWN, STRUCK_OUT, UNKNOWN = range(3)
+_MOST_DAMPING = 0.6  # the bird and leaf training sets take about 0.4
 _LEAST_FOR_OWN_THRESHOLD = 30  # held-out observations that were given the species' name
 
 
@@ -62,7 +70,28 @@ def fit_calibration(trial: Trial) -> Calibration:
         return float(doubt * -logs[is_known].mean() - (1 - doubt) * weights @ right)
 
     best = minimize(loss, [0.0, 1.0], method="L-BFGS-B", bounds=[(-3, 4), (-10, 1000)]).x
-    return Calibration(*parameters(best), np.full(len(PRECISIONS), NEVER))
+    scale, none_score = parameters(best)
+    sharpness, damping = _fit_species(trial, scale, doubt / 2)
+    never = np.full(len(PRECISIONS), NEVER)
+    return Calibration(scale, none_score, never, sharpness=sharpness, damping=damping)
+
+
+def _fit_species(trial: Trial, scale: float, doubt: float) -> tuple[float, float]:
+    """Fit `species_logs` on the known records alone."""
+    is_known = trial.kinds == KNOWN
+    scores, labels, weights = (
+        trial.scores[is_known],
+        trial.labels[is_known],
+        trial.weights[is_known],
+    )
+
+    def loss(point: Floats) -> float:
+        logs = species_logs(scores, scale * np.exp(point[0]), point[1])
+        right = np.average(logs[np.arange(len(labels)), labels], weights=weights)
+        return float(doubt * -logs.mean() - (1 - doubt) * right)
+
+    best = minimize(loss, [0.0, 0.0], method="L-BFGS-B", bounds=[(-3, 6), (0, _MOST_DAMPING)]).x
+    return float(scale * np.exp(best[0])), float(best[1])
 
 
 def with_thresholds(calibration: Calibration, trial: Trial, probabilities: Floats) -> Calibration:

@@ -11,10 +11,9 @@ Part = TypeVar("Part")
 
 
 def save_weights(part: Any, path: Path) -> None:
-    """Write each field of a dataclass as a tensor."""
-    tensors = {
-        field.name: np.asarray(getattr(part, field.name), order="C") for field in fields(part)
-    }
+    """Write each field of a dataclass as a tensor, unless it is None."""
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    tensors = {name: np.asarray(v, order="C") for name, v in values.items() if v is not None}
     path.write_bytes(safetensors.numpy.save(tensors))
 
 

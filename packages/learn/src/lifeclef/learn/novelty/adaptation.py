@@ -13,7 +13,6 @@ from lifeclef.learn.head import kernel
 from lifeclef.learn.novelty.reference import PENALTY, SHARPNESS, Reference
 
 _NEIGHBOURS, _PULL = 5, 2.0
-_TWIN_DISTANCE = 0.85  # of that to the nearest landmark: most such pairs show one individual
 _WEIGHTS = (0.3, 1.0)  # of a query beside a landmark: at first, and once it looks unknown
 _LOOKS_UNKNOWN, _SOFTNESS = 0.25, 0.08  # in scores
 # A stream that is full of one known species must not argue that species away.
@@ -29,8 +28,8 @@ class Neighbourhood:
         placed = reference.place(embeddings)
         self._reference, self._scores = reference, reference.score(placed)
         self._among, self._to_landmarks = placed @ placed.T, placed @ reference.prototypes.T
-        links = self._links(1.0)
-        self._smoother = _smoother((links + links.T) / 2)
+        self._links = _links(self._among, self._to_landmarks.max(axis=1))
+        self._smoother = _smoother((self._links + self._links.T) / 2)
         self._smoothed, self._best = self._smoother @ self._scores, self._scores.argmax(axis=1)
         self._landmarks_each = len(reference.labels) / len(np.unique(reference.labels))
         self.alone: Floats = self._scores.max(axis=1)  # each query's best score
@@ -54,18 +53,12 @@ class Neighbourhood:
         return best
 
     def among_twins(self, values: Floats) -> Floats:
-        """Average each query's values with those of the queries that are all but the same."""
-        twins = self._links(_TWIN_DISTANCE)
-        averaged: Floats = _smoother(twins * twins.T) @ values
+        """Average each query's values with those of the queries that are each other's nearest."""
+        twins = self._links * self._links.T
+        counts = twins.sum(axis=1)
+        twins *= counts[:, None] + counts > 2  # a lone pair is too often two look-alike species
+        averaged: Floats = _smoother(twins) @ values
         return averaged
-
-    def _links(self, reach: float) -> Floats:
-        """Link each query to neighbours that are nearer than `reach` x its nearest landmark."""
-        others = self._among - 3 * np.eye(len(self._among))
-        last = np.sort(others, axis=1)[:, -_NEIGHBOURS:][:, 0]
-        least = np.maximum(last, 1 - reach * (1 - self._to_landmarks.max(axis=1)))
-        links: Floats = (others >= least[:, None]).astype(float)
-        return links
 
     def _covariance(self) -> Floats:
         """How the queries' scores can still move together, given the landmarks nearest to them."""
@@ -83,6 +76,14 @@ class Neighbourhood:
         limit = most * self._landmarks_each
         factors: Floats = limit / np.bincount(self._best, weights)[self._best].clip(min=limit)
         return factors
+
+
+def _links(among: Floats, nearest_landmark: Floats) -> Floats:
+    """Link each query to its neighbours, if they are nearer to it than any landmark is."""
+    others = among - 3 * np.eye(len(among))
+    last = np.sort(others, axis=1)[:, -_NEIGHBOURS:][:, 0]
+    links: Floats = (others >= np.maximum(last, nearest_landmark)[:, None]).astype(float)
+    return links
 
 
 def _smoother(links: Floats) -> Floats:

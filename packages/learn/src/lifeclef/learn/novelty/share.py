@@ -9,12 +9,12 @@ from lifeclef.common.arrays import Floats
 _SHARES = (np.arange(200) + 0.5) / 200
 # Files of one individual or place err together, so they count as fewer, and never as very many.
 _FILES_FOR_ONE, _MOST_INDEPENDENT = 2, 100
-_SURE = 0.9
+_SURE = 0.85
 
 
 @dataclass(frozen=True)
 class Share:
-    """An estimate, and bounds that each hold nine times in ten."""
+    """An estimate, and bounds that each hold six times in seven."""
 
     value: float
     low: float
