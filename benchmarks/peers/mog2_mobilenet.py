@@ -6,6 +6,7 @@ python mog2_mobilenet.py detect VIDEOS HEAD.npz OUT.csv
 
 import csv
 import sys
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -14,12 +15,14 @@ import timm
 import torch
 
 SIDE, LEAST_AREA, THRESHOLD = 96, 200, 100  # the threshold is tuned; OpenCV's own is 16
+BATCH, LEAST_SCORE = 32, 0.2
 NO_FISH = "no fish"
 MEAN, DEVIATION = np.float32([123.7, 116.3, 103.5]), np.float32([58.4, 57.1, 57.4])
 
 cv2.setNumThreads(1)
 torch.set_num_threads(1)
-network = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True, num_classes=0).eval()
+network = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True, num_classes=0)
+network = network.eval().to(memory_format=torch.channels_last)
 
 
 def blobs(video):
@@ -36,11 +39,19 @@ def blobs(video):
         number += 1
 
 
-def embed(frame, boxes):
-    crops = [cv2.resize(frame[y : y + h, x : x + w], (SIDE, SIDE)) for x, y, w, h in boxes]
-    batch = torch.from_numpy((np.array(crops)[..., ::-1] - MEAN) / DEVIATION).permute(0, 3, 1, 2)
-    with torch.inference_mode():
-        return network(batch).numpy()
+def cut(frame, box):
+    x, y, width, height = box
+    return cv2.resize(frame[y : y + height, x : x + width], (SIDE, SIDE))
+
+
+def embedded(crops):
+    """Yield each (key, crop)'s key and vector. Batches across frames keep the network fast."""
+    while batch := list(islice(crops, BATCH)):
+        keys, pixels = zip(*batch, strict=True)
+        inputs = torch.from_numpy((np.array(pixels)[..., ::-1] - MEAN) / DEVIATION)
+        with torch.inference_mode():
+            vectors = network(inputs.permute(0, 3, 1, 2)).numpy()
+        yield from zip(keys, vectors, strict=True)
 
 
 def train(videos, head):
@@ -49,17 +60,16 @@ def train(videos, head):
     from lifeclef.common.boxes.overlap import box_ious
     from lifeclef.common.boxes.reading import read_boxes
 
-    vectors, names = [], []
-    for video, truth in read_boxes(videos).groupby("path"):
-        for number, frame, boxes in blobs(video):
-            if number > 300:
-                break
-            if number % 3 or not len(boxes) or (own := truth[truth["frame"] == number]).empty:
-                continue
-            overlaps = box_ious(boxes, own[["x", "y", "width", "height"]])
-            species = own["species"].to_numpy()[overlaps.argmax(axis=1)]
-            names += list(np.where(overlaps.max(axis=1) > 0.5, species, NO_FISH))
-            vectors += list(embed(frame, boxes))
+    def labelled():
+        for video, truth in read_boxes(videos).groupby("path"):
+            for number, frame, boxes in islice(blobs(video), 0, 300, 3):
+                if len(boxes) and len(own := truth[truth["frame"] == number]):
+                    overlaps = box_ious(boxes, own[["x", "y", "width", "height"]])
+                    species = own["species"].to_numpy()[overlaps.argmax(axis=1)]
+                    names = np.where(overlaps.max(axis=1) > 0.5, species, NO_FISH)
+                    yield from zip(names, (cut(frame, box) for box in boxes), strict=True)
+
+    names, vectors = zip(*embedded(labelled()), strict=True)
     fit = LogisticRegression(C=0.05, max_iter=300).fit(vectors, names)
     np.savez(head, weights=fit.coef_.T, bias=fit.intercept_, names=fit.classes_.astype(str))
 
@@ -70,15 +80,16 @@ def detect(videos, head, out):
     with Path(out).open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["video", "frame", "x", "y", "width", "height", "score", "species"])
-        for video in sorted(videos.glob("*.flv")) if videos.is_dir() else [videos]:
-            for number, frame, boxes in blobs(video):
-                if not len(boxes):
-                    continue
-                odds = np.exp(embed(frame, boxes) @ head["weights"] + head["bias"])
-                for box, row in zip(boxes, odds / odds.sum(axis=1, keepdims=True), strict=True):
-                    if (score := row[is_fish].sum()) > 0.5:
-                        name = head["names"][is_fish][row[is_fish].argmax()]
-                        table.writerow([video.name, number, *box, score, name])
+        crops = (
+            ((video.name, number, *box), cut(frame, box))
+            for video in sorted(videos.glob("*.flv"))
+            for number, frame, boxes in blobs(video)
+            for box in boxes
+        )
+        for place, vector in embedded(crops):
+            odds = np.exp(vector @ head["weights"] + head["bias"])
+            if (score := odds[is_fish].sum() / odds.sum()) > LEAST_SCORE:
+                table.writerow([*place, score, head["names"][is_fish][odds[is_fish].argmax()]])
 
 
 if __name__ == "__main__":

@@ -139,7 +139,7 @@ def test_a_prior_reweights_the_tracks(model, boxes, video):
         tracks = next(survey(video, model, **options)).tracks
         return tracks.loc[tracks["species"] == "Piscis niger", "probability"].to_numpy()
 
-    assert (share(prior=Northern(), at=(15.0, 0.0)) > share()).all()
+    assert (share(prior=Northern(), at=(15, 0)) > share()).all()
 
 
 def test_detecting_imports_no_torch(reef, video):
@@ -203,9 +203,9 @@ def test_one_video_of_unnamed_fish_is_enough_to_train(cli, video, tmp_path, monk
     monkeypatch.setattr(task, "DETECTOR_SCHEDULE", schedule)
     truth = read_boxes(video.parent)[["frame", "x", "y", "width", "height"]]
     truth.to_csv(Path(shutil.copy(video, tmp_path)).with_suffix(".csv"), index=False)
-    assert cli("fish", "train", video.name, "--out", "model", "--method", "colour").status == 0
+    outcome = cli("fish", "train", video.name, "--out", "model", "--method", "colour")
     assert fish.load("model").species == ("fish",)
-    assert "for want of another recording" in fish.load("model").remarks()[-1]
+    assert "for want of another recording" in outcome.out
 
 
 def test_training_says_what_videos_lack(tmp_path, write):

@@ -56,6 +56,7 @@ def detect(
     top: options.Top = 100,
     precision: answers.Precision = 0.9,
     unknown_share: answers.UnknownShare = None,
+    taxonomy: answers.Taxonomy = None,
     prior: answers.PriorFolder = None,
     at: answers.At = None,
     date: answers.Date = None,
@@ -64,6 +65,7 @@ def detect(
 ) -> None:
     """Find, track, name and count fish. The counts and the tracks' rankings go beside --out."""
     from lifeclef import fish
+    from lifeclef.common.origin import write_origin
     from lifeclef.common.outputs import refuse_input
     from lifeclef.fish.survey_files import counts_table, write_surveys
     from lifeclef.fish.surveys import survey
@@ -81,12 +83,14 @@ def detect(
         top=top,
         precision=precision,
         unknown_share=answers.share(unknown_share),
+        taxonomy=taxonomy,
         prior=answers.load_prior(prior),
         at=answers.position(at),
         date=answers.day(date),
         workers=workers,
     )
     counts, skipped = write_surveys(surveys, out, overwrite=overwrite)
+    write_origin(out, model, [videos])
     print(_counts_text(counts, counts_table(out)))
     options.finish(out, len(skipped), skipped_list(out))
 

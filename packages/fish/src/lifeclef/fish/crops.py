@@ -1,5 +1,6 @@
 """Crops: pictures with one fish in the middle, which fills about half of each side."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,11 +44,14 @@ class Glance:
 
 def cut(pixels: Array, box: Floats) -> Array:
     """Cut out a box of x, y, width and height, given as shares of the frame's sides."""
-    frame = np.array(pixels.shape[1::-1])
-    sides, centre = box[2:4] * frame, (box[:2] + box[2:4] / 2) * frame
-    reach = _MARGIN * (sides + sides.max()) / 4  # a slender fish is only half squashed
-    start = np.minimum(np.floor(centre - reach).astype(int), frame - 1)
-    end = np.maximum(np.ceil(centre + reach).astype(int), 1)
-    (left, top), (right, bottom) = start.clip(0), np.minimum(end, frame)
-    beyond = (top - start[1], end[1] - bottom), (left - start[0], end[0] - right), (0, 0)
-    return np.pad(pixels[top:bottom, left:right], beyond)
+    rows, columns = pixels.shape[:2]
+    x, y, width, height = (box[:4] * (columns, rows, columns, rows)).tolist()
+    spans, beyond = [], []
+    for start, side, room in ((y, height, rows), (x, width, columns)):
+        reach = _MARGIN * (side + max(width, height)) / 4  # a slender fish is only half squashed
+        first = min(math.floor(start + side / 2 - reach), room - 1)
+        end = max(math.ceil(start + side / 2 + reach), 1)
+        spans.append(slice(max(first, 0), end))
+        beyond.append((max(-first, 0), max(end - room, 0)))
+    inside = pixels[tuple(spans)]
+    return np.pad(inside, [*beyond, (0, 0)]) if beyond != [(0, 0), (0, 0)] else inside.copy()

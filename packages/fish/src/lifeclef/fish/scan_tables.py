@@ -43,7 +43,10 @@ def file_table(deployment: Deployment, scan: Scan) -> pd.DataFrame:
         first, last, seconds = numbers[0], numbers[-1], times[-1] - times[0]
         fps = round((last - first) / seconds, 3) if seconds else np.nan
         step = round((last - first) / (len(numbers) - 1)) if len(numbers) > 1 else 1
-        name = deployment.chapters[chapter].name
-        rows.append((name, width, height, len(numbers), fps, step, first, last))
-    columns = ["video", "width", "height", "frames", "fps", "step", "first", "last"]
-    return pd.DataFrame(rows, columns=columns)
+        video = deployment.chapters[chapter]
+        rows.append(
+            {"video": video.name, "width": width, "height": height, "frames": len(numbers)}
+            | {"fps": fps, "step": step, "first": first, "last": last, "start": round(times[0], 3)}
+            | {"deployment": deployment.name, "path": str(video.path)}
+        )
+    return pd.DataFrame(rows)

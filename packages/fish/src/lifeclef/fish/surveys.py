@@ -1,15 +1,13 @@
 """From videos to named tracks and counts, one deployment at a time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.runs import DEFAULT_TOP
 from lifeclef.common.tables import Data
 from lifeclef.fish.counts import count
 from lifeclef.fish.deployments import map_deployments
@@ -18,10 +16,11 @@ from lifeclef.fish.frames import EVERY_FRAME, Deployment, Excerpt, check_zoom
 from lifeclef.fish.scan_tables import box_table, file_table
 from lifeclef.fish.scanning import Scan, Scanner
 from lifeclef.fish.videos import find_footage, report_damage
-from lifeclef.learn.calibration import DEFAULT_PRECISION
+from lifeclef.learn.asking import Answerer, AnswerOptions
 from lifeclef.learn.places import Day, Position, locate
-from lifeclef.learn.prior import Prior
+from lifeclef.learn.prior import Places
 from lifeclef.learn.skipped import Skipped, none_usable, skip
+from lifeclef.learn.stream import Judge
 from lifeclef.learn.workers import Failure
 
 if TYPE_CHECKING:
@@ -57,41 +56,28 @@ def survey(
     excerpt: Excerpt = EVERY_FRAME,
     threshold: float | None = None,
     zoom: float = 1.0,
-    top: int = DEFAULT_TOP,
-    precision: float = DEFAULT_PRECISION,
-    unknown_share: float | Literal["auto"] | None = None,
-    prior: Prior | None = None,
     at: Position | None = None,
     date: Day | None = None,
     workers: int | None = None,
+    **options: Unpack[AnswerOptions],
 ) -> Iterator[Survey]:
     """Find, track, name and count the fish of each deployment.
 
     Without a `model`, whatever moves is tracked and nothing is named. `threshold` is the score
-    that a box needs, and `zoom` analyses frames at a larger size, for smaller fish. The options
-    from `top` to `date` are those of `predict`, and apply to tracks.
+    that a box needs, and `zoom` analyses frames at a larger size, for smaller fish. The other
+    options are those of `predict`, and apply to tracks.
     """
     check_zoom(zoom)
     if threshold is not None and not 0 <= threshold <= 1:
         raise LifeclefError(f"threshold is {threshold}, but must be from 0 to 1.")
-    if prior and not model:
+    if options.get("prior") and not model:
         raise LifeclefError("A prior reweights species, and motion alone names none.")
     footage = find_footage(videos)
-    places = locate(footage.records, at, date) if prior else None
+    answerer = Answerer.of(model, options) if model else None
+    places = locate(footage.records, at, date) if answerer and answerer.prior else None
     finder = model.finder if model else MotionFinder()
     least = finder.threshold if threshold is None else threshold
     scanner = Scanner(finder, model.namer if model else None, least, zoom)
-
-    def name(row: int, scan: Scan, queries: list[str]) -> pd.DataFrame:
-        if not model:
-            return pd.DataFrame(columns=["query", "rank", *_NO_NAME])
-        scored = {q: t.scored for q, t in zip(queries, scan.tracks, strict=True) if t.scored}
-        own = places[np.full(len(queries), row)] if places else None
-        return model.answer(
-            scored, own, top=top, precision=precision, unknown_share=unknown_share, prior=prior
-        )
-
-    name(0, Scan(), [])  # refuses bad options before the work
     skipped: list[Skipped] = []
     latest = None  # held back, to take the skipped videos that follow it
     scans = map_deployments(scanner, footage.deployments, excerpt, workers)
@@ -102,29 +88,34 @@ def survey(
         if latest:
             yield latest
             skipped = []
-        latest = _describe(deployment, scan, partial(name, row), model, skipped)
+        skipped += report_damage(deployment, scan.problems)
+        if model and answerer:  # how novel one deployment is says nothing of the next
+            judge = Judge(model.calibration, model.novelty, options.get("unknown_share"))
+            answerer = replace(answerer, judge=judge)
+        own = places[np.full(len(scan.tracks), row)] if places else None
+        tracks = _ranked_tracks(deployment, scan, answerer, own)
+        boxes = _named(box_table(deployment, scan), tracks)
+        counts = count(boxes, deployment.name, len(scan.times), model.species if model else ())
+        latest = Survey(boxes, tracks, counts, file_table(deployment, scan), skipped)
     if not latest:
         raise none_usable(skipped)
     yield latest
 
 
-def _describe(
-    deployment: Deployment,
-    scan: Scan,
-    name: Callable[[Scan, list[str]], pd.DataFrame],
-    model: "FishModel | None",
-    skipped: list[Skipped],
-) -> Survey:
-    skipped += report_damage(deployment, scan.problems)
+def _ranked_tracks(
+    deployment: Deployment, scan: Scan, answerer: Answerer | None, places: Places | None
+) -> pd.DataFrame:
     numbers = {f"{deployment.name}:{track}": track for track in range(1, len(scan.tracks) + 1)}
-    tracks = name(scan, list(numbers))
-    tracks = tracks.assign(
-        deployment=deployment.name, track=tracks["query"].map(numbers).astype(int)
-    )
-    boxes = box_table(deployment, scan).assign(**_NO_NAME)
-    if model:
-        best = tracks[tracks["rank"] == 1].set_index("track")[list(_NO_NAME)]
-        boxes = boxes.drop(columns=list(_NO_NAME)).join(best, on="track")
-    boxes = boxes.astype({"species": "str"})[_COLUMNS]
-    counts = count(boxes, deployment.name, len(scan.times), model.species if model else ())
-    return Survey(boxes, tracks, counts, file_table(deployment, scan), skipped)
+    if answerer:
+        pairs = zip(numbers, scan.tracks, strict=True)
+        run = answerer.answer({query: t.scored for query, t in pairs if t.scored}, places)
+    else:
+        run = pd.DataFrame(columns=["query", "rank", *_NO_NAME])
+    return run.assign(deployment=deployment.name, track=run["query"].map(numbers).astype(int))
+
+
+def _named(boxes: pd.DataFrame, tracks: pd.DataFrame) -> pd.DataFrame:
+    """Give each box its track's best answer."""
+    best = tracks[tracks["rank"] == 1].set_index("track")[list(_NO_NAME)]
+    named = boxes.join(best, on="track") if len(best) else boxes.assign(**_NO_NAME)
+    return named.astype({"species": "str"})[_COLUMNS]

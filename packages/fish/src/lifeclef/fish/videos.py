@@ -12,7 +12,7 @@ import pandas as pd
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.viame import in_decoded_frames
 from lifeclef.common.errors import LifeclefError, counted, list_some
-from lifeclef.common.media import PICTURES, VIDEOS, list_files, split_suffix
+from lifeclef.common.media import PICTURES, VIDEOS, list_files, list_frames, split_suffix
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, Source, as_sources
 from lifeclef.fish.decoding import read_header
@@ -118,12 +118,4 @@ def take_and_chapter(path: Path) -> tuple[str, int]:
 
 def as_video(name: str, written: str) -> Video:
     path = Path(written)
-    if not path.is_dir():
-        return Video(name, path)
-    names = (n for n in list_files(path) if "/" not in n and split_suffix(n)[1] in PICTURES)
-    return Video(name, path, tuple(sorted(names, key=_natural)))
-
-
-def _natural(name: str) -> list[str]:
-    """Sort frame9 before frame10."""
-    return [part.zfill(20) for part in re.split(r"(\d+)", name.lower())]
+    return Video(name, path, tuple(list_frames(path)) if path.is_dir() else ())
