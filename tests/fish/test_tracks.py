@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lifeclef.fish.album import Album
 from lifeclef.fish.counts import count
 from lifeclef.fish.crops import cut
 from lifeclef.fish.finders import boxes_of_cells
@@ -104,3 +105,11 @@ def test_only_listed_frames_are_learned_from_and_a_fish_that_lacks_its_box_is_no
     assert {n: len(own) for n, own in frames.items()} == {0: 1, 1: 2, 2: 1, 5: 0, 9: 1}
     assert frames[1].tolist() == [[90, 0, 20, 20, 1], [12, 0, 20, 20, 0]]
     assert labels.species == ["A", "A", "B"]
+
+
+def test_a_track_is_named_from_its_surest_crops_that_are_not_neighbours():
+    album = Album()
+    for step, score in enumerate([0.6, 0.9, 0.8, 0.5, 0.5, 0.5, 0.7, 0.5, 0.5, 0.5, 0.75]):
+        if album.wants(score, step):
+            album.add(score, step, step)
+    assert (album.best(boxes=1), album.best(boxes=30)) == ([1], [1, 10, 6])

@@ -45,7 +45,7 @@ def detect(
     threshold: Annotated[
         float | None,
         typer.Option(
-            min=0, max=1, metavar="S", help="The score that a box needs; by default 0.45."
+            min=0, max=1, metavar="S", help="The score that a box needs; by default about 0.5."
         ),
     ] = None,
     start: Start = 0,

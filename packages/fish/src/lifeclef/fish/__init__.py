@@ -15,7 +15,8 @@ TASK = FishTask(
     PICTURES,
     {
         "frozen": FrozenCentre(),
-        "quick": FrozenCentre(glances=(Glance(70, 0.64),), blocks=(5, 6, 7)),
+        # Tuned on a few recordings, the head favours rare species, and misnames many common fish.
+        "quick": FrozenCentre(glances=(Glance(70, 0.64),), blocks=(5, 6, 7), tune_head=False),
         "colour": Colour(),
     },
 )

@@ -132,4 +132,4 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 def _colour(species: str) -> tuple[int, ...]:
     """A species keeps its colour from one video to the next."""
     hue = zlib.crc32(species.encode()) / 2**32
-    return tuple(round(255 * level) for level in colorsys.hsv_to_rgb(hue, 0.6, 1))
+    return tuple(round(255 * level) for level in colorsys.hsv_to_rgb(hue, 0.45, 1))

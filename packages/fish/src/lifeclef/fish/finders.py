@@ -17,7 +17,7 @@ from lifeclef.learn.onnx_network import OnnxNetwork
 STRIDE = 4  # pixels to a cell of the network's output
 SIDE_STEP = 16  # its input's sides are multiples of this
 _NO_BOXES = np.zeros((0, 5))
-_FAINTEST = 0.2  # a box that scores less cannot even carry a track on
+_FAINTEST = 0.3  # a box that scores less cannot even carry a track on
 _SAME_FISH, _SAME_BOX = 0.4, 0.6  # overlaps: above one a box is dropped, above the other averaged
 _LEAST_BLOB = 60  # pixels
 
@@ -38,7 +38,7 @@ class Finder(Protocol):
 class NetworkFinder:
     network: OnnxNetwork
     pixels: int  # in a frame, at the scale that it was trained on
-    threshold: float = 0.45  # the best F1 on held-out FishCLEF 2015 training recordings
+    threshold: float = 0.5  # the best F1 on held-out FishCLEF 2015 training recordings
 
     def size_for(self, frame: Size, zoom: float) -> Size:
         return fitted(frame, self.pixels * zoom**2, SIDE_STEP)

@@ -46,6 +46,11 @@ class FrozenCentre(EmbeddingMethod):
     glances: tuple[Glance, ...] = (Glance(112, 0.65), Glance(168, 1.0, mirror=True))
     blocks: tuple[int, ...] = (5, 6, 7, 8)  # from 0
     spread: float = 0.115  # of the crop's side: patches farther from its centre count little
+    tune_head: bool = True
+
+    @property
+    def tunes_head(self) -> bool:
+        return self.tune_head
 
     def extractor(self, model: Path | None = None) -> Embedder:
         backbones = (

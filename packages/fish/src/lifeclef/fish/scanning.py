@@ -1,6 +1,5 @@
 """What a worker does with one deployment: find, track, and score each track's best crops."""
 
-import heapq
 import math
 from array import array
 from collections import defaultdict
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from PIL import Image
 
 from lifeclef.common.arrays import Array, Floats
+from lifeclef.fish.album import Album
 from lifeclef.fish.background import View, views
 from lifeclef.fish.crops import CropExtractor, cut
 from lifeclef.fish.finders import Finder
@@ -18,7 +18,6 @@ from lifeclef.fish.tracking import Track, Tracker
 from lifeclef.learn.method import Scored, Scorer
 from lifeclef.learn.progress import track as show_progress
 
-_MOST_CROPS = 4  # of a track: more cost time, and named no more fish rightly
 _CROP_DETAIL = 36  # times the pixels of the analysis: more would show the namer nothing new
 
 
@@ -59,13 +58,11 @@ class Scanner:
 
     def __call__(self, reading: Reading) -> Scan:
         scan, tracker = Scan(problems=reading.problems), Tracker()
-        # Each live track's best crops, as a heap of merit, step and pixels.
-        albums: defaultdict[Track, list[tuple[float, int, Array]]] = defaultdict(list)
+        albums: defaultdict[Track, Album] = defaultdict(Album)
 
         def finish(tracks: list[Track]) -> None:
             for track in tracks:
-                crops = [crop for *_, crop in sorted(albums.pop(track, []), reverse=True)]
-                if crops and (found := self._finished(track, crops, view)):
+                if track in albums and (found := self._finished(track, albums.pop(track), view)):
                     scan.tracks.append(found)
 
         found = self.finder.find(views(reading, lambda size: self.finder.size_for(size, self.zoom)))
@@ -79,12 +76,9 @@ class Scanner:
             scan.sizes.setdefault(frame.chapter, frame.size)
             finish(tracker.retire(step, frame.time))
             for track, box in zip(tracker.link(step, frame.time, boxes), boxes, strict=True):
-                album, merit = albums[track], box[4] * (box[2] * box[3]) ** 0.25
-                if box[4] >= self.threshold and (len(album) < _MOST_CROPS or merit > album[0][0]):
+                if box[4] >= self.threshold and albums[track].wants(box[4], step):
                     detail = self._detail(view) if detail is None else detail
-                    heapq.heappush(album, (merit, step, cut(detail, _as_shares(box, view))))
-                    if len(album) > _MOST_CROPS:
-                        heapq.heappop(album)
+                    albums[track].add(box[4], step, cut(detail, _as_shares(box, view)))
         finish(tracker.tracks)
         scan.tracks.sort(key=lambda track: (track.steps[0], *track.boxes[0]))
         return scan
@@ -94,14 +88,12 @@ class Scanner:
             return view.pixels
         return view.frame.pixels(crop_size(view.frame.size, math.prod(view.pixels.shape[:2])))
 
-    def _finished(self, track: Track, crops: list[Array], view: View) -> FoundTrack | None:
+    def _finished(self, track: Track, album: Album, view: View) -> FoundTrack | None:
         steps, boxes = track.mended()
         is_kept = boxes[:, 4] >= self.threshold
         if not is_kept.any():
             return None
-        # A long track has more boxes at stake, so it is worth more crops.
-        wanted = round(math.sqrt(is_kept.sum() / 2))
-        scored = self.namer.score(crops[:wanted]) if self.namer else None
+        scored = self.namer.score(album.best(is_kept.sum())) if self.namer else None
         return FoundTrack(steps[is_kept], _as_shares(boxes[is_kept], view), scored)
 
 
