@@ -23,6 +23,7 @@ STRETCH = 1000  # the most records that are judged together
 _SHORTEST_STREAM = 10  # by default, fewer records say nothing of each other
 # These were chosen on streams drawn from the leaf training set.
 _PLAINLY_NOVEL = 0.15  # the default accepts less if the share is surely above this
+_VERY_NOVEL = (0.3, 0.6)  # and between these it comes to accept as little as auto
 _LEAST_STRICTNESS = 0.45  # with no unknowns; it rises with their share
 _SCORES_DISCOUNT = 3.0  # in a stream the scores only overrule the detector on blanks and the like
 
@@ -30,7 +31,7 @@ _SCORES_DISCOUNT = 3.0  # in a stream the scores only overrule the detector on b
 @dataclass(frozen=True)
 class Judged:
     probabilities: Floats  # (queries, species + 1)
-    cautious: Floats  # the same at the stream's highest likely unknown share: these are accepted
+    cautious: Floats  # the same, allowing for a more novel stream: these decide what is accepted
     strictness: Floats  # (queries,) see `Calibration.accepts`
 
     def __len__(self) -> int:
@@ -97,9 +98,11 @@ class Judge:
             return Judged(alone, alone, strict)
         self._adapted += count
         self._unknowns += count * found.value
-        cautious = calibration.probabilities(scores, strangeness, found.high)
-        if asked is None:
+        if asked is None:  # it goes only as far as the stream proves, unless that is very far
+            share = float(np.interp(found.low, _VERY_NOVEL, (found.low, found.high)))
+            cautious = calibration.probabilities(scores, strangeness, share)
             return Judged(alone, np.minimum(alone, cautious), strict)
+        cautious = calibration.probabilities(scores, strangeness, found.high)
         together = calibration.probabilities(scores, strangeness, found.value)
         return Judged(together, cautious, np.minimum(strict, _LEAST_STRICTNESS + found.high))
 
