@@ -68,3 +68,11 @@ def test_a_stated_share_multiplies_the_odds_of_none_by_bayes_rule():
     assert odds[1] == pytest.approx(27 * odds[0])
     assert not none[:, -1].any()
     assert none.sum(axis=1) == pytest.approx(1)
+
+
+def test_two_species_are_accepted_though_striking_one_out_leaves_a_single_score():
+    labels = np.arange(100) % 2
+    scores = np.random.default_rng(0).normal(size=(100, 2)) + 8 * np.eye(2)[labels]
+    calibration = calibrated(scores, labels)
+    best = calibration.probabilities(scores)[:, :-1].max(axis=1)
+    assert calibration.accepts(best, 0.9, labels).mean() > 0.9

@@ -81,7 +81,8 @@ def species_logs(scores: Floats, sharpness: float, damping: float) -> Floats:
     A faint record's scores are all low, so small gaps between them mean more. Each record's gaps
     are therefore divided by a power, the `damping`, of how far its best stands above its median.
     """
-    gaps = scores - np.median(scores, axis=1, keepdims=True).astype(float)
+    lowest = scores.min(axis=1, keepdims=True, where=np.isfinite(scores), initial=np.inf)
+    gaps = scores - np.median(np.maximum(scores, lowest), axis=1, keepdims=True).astype(float)
     gaps *= sharpness
     return log_softmax(gaps / (1 + gaps.max(axis=1, keepdims=True)) ** damping)
 
