@@ -165,7 +165,10 @@ def test_a_threshold_drops_what_nobody_confirmed_and_only_for_its_own_model(stor
     store.add(Decision("a", "Acer", "confirmed", "Acer"))
     store.set_threshold(Threshold("Acer", 0.5, 0.9, (("a", 0.3), ("b", 0.4))))
     table = run(("a", "Acer", 0.3), ("b", "Acer", 0.4), ("c", "Acer", 0.5), ("d", "Ulmus", 0.1))
-    assert set(apply_decisions(table, store.path)["query"]) == {"a", "c", "d"}
+    reviewed = apply_decisions(table, store.path)
+    assert set(reviewed["query"]) == {"a", "c", "d"}
+    accepted = reviewed[reviewed["accepted"]]
+    assert columns(accepted, "query", "species") == [("a", "Acer"), ("c", "Acer")]
     assert apply_decisions(run(("next month", "Acer", 0.45)), store.path).empty
     retrained = run(("a", "Acer", 0.35), ("b", "Acer", 0.45))
     assert set(apply_decisions(retrained, store.path)["query"]) == {"a", "b"}

@@ -111,6 +111,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         overwrite: options.Overwrite = False,
     ) -> None:
         """Learn species from labelled files, and say how well."""
+        from lifeclef.app.review.training_note import note_training
         from lifeclef.app.training_summary import training_text
         from lifeclef.learn.model_folder import SKIPPED
 
@@ -128,6 +129,8 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
             workers=workers,
             overwrite=overwrite,
         )
+        given = {"method": method, "backbone": backbone, "frequencies": frequencies, "rate": rate}
+        note_training(model, out, data, given | {"noisy": noisy, "unknowns": unknowns})
         print(training_text(model, out))
         options.finish(out, len(model.findings.skipped), out / SKIPPED)
 
@@ -151,6 +154,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         overwrite: options.Overwrite = False,
     ) -> None:
         """Rank the species for each file or observation."""
+        from lifeclef.common.origin import write_origin
         from lifeclef.common.outputs import refuse_input
         from lifeclef.learn.model import skipped_list, write_chunks
         from lifeclef.learn.watch import watch_list
@@ -173,6 +177,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
             workers=workers,
         )
         done = write_chunks(chunks, out, overwrite=overwrite)
+        write_origin(out, model, [data])
         if done.unknown_share is not None:
             print(f"Estimated unknown share: {done.unknown_share:.2f}")
         if watch:

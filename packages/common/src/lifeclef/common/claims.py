@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Floats, Ints
+from lifeclef.common.arrays import Floats, Ints, first_of_each
 from lifeclef.common.boxes.box_tables import BOX, NO_TRACK
-from lifeclef.common.boxes.overlap import box_ious
+from lifeclef.common.boxes.overlap import Overlaps
 from lifeclef.common.decisions import Box, Decision, Verdict, fingerprint, standing
 from lifeclef.common.names import fold
 
 _SAME_MOMENT = 0.01  # seconds: tables round their times
 _SAME_BOX = 0.5  # intersection over union
-_NONE = np.zeros(0, np.int64)
 
-Outcome = tuple[Verdict, str]  # with the species that it is, if that is known
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    species: str  # that it is, if that is known
+    decision: int  # its number
 
 
 class Claims:
@@ -27,15 +31,15 @@ class Claims:
 
     def __init__(self, rows: pd.DataFrame, paths: Mapping[str, str] | None = None) -> None:
         self.rows = rows
-        self.key = next(name for name in ("query", "video", "file") if name in rows)
+        self.key = "query" if "rank" in rows else "video" if "video" in rows else "file"
         self.of_row = _number_claims(rows, self.key)
-        order = np.lexsort((rows["rank"], self.of_row)) if self.key == "query" else None
-        _, first = np.unique(self.of_row if order is None else self.of_row[order], True)
-        self.heads = rows.iloc[first if order is None else order[first]]  # a row for each claim
+        self.members = Groups(self.of_row, rows["rank"] if self.key == "query" else None)
+        self.heads = rows.iloc[self.members.firsts]  # a row for each claim
         self.files: list[str] = self.heads[self.key].tolist()
         self.species: list[str] = self.heads["species"].tolist()
         self._paths = paths
         self._fingerprints: dict[str, str] = {}
+        self._said: dict[int, dict[int, Outcome]] = {}
 
     def __len__(self) -> int:
         return len(self.heads)
@@ -45,22 +49,16 @@ class Claims:
         found: dict[int, Outcome] = {}
         for decision in standing(decisions):
             for claim, outcome in self.outcomes_of(decision).items():
-                if outcome[0] != "skipped" or claim not in found:
+                is_open = claim not in found or found[claim].verdict == "skipped"
+                if is_open or outcome.verdict != "skipped":
                     found[claim] = outcome
         return found
 
     def outcomes_of(self, decision: Decision) -> dict[int, Outcome]:
-        """Give what one decision says of the claims, which may be another model's by now."""
-        if decision.file not in self._rows_of or not self.is_same_file(decision):
-            return {}
-        if self.key == "file":
-            return self._of_sounds(decision)
-        if self.key == "video":
-            claims = self._tracks_along(decision.boxes)
-        else:
-            claims = [] if decision.span else [self.of_row[self._rows_of[decision.file][0]]]
-        found = {int(claim): _outcome(decision, self.species[claim]) for claim in claims}
-        return {claim: outcome for claim, outcome in found.items() if outcome}
+        """Give what a stored decision says of the claims, which may be another model's by now."""
+        if decision.number not in self._said:
+            self._said[decision.number] = self._judge(decision)
+        return self._said[decision.number]
 
     def is_same_file(self, decision: Decision) -> bool:
         """Recorders give their files the same names, so a name alone could mislead."""
@@ -76,78 +74,86 @@ class Claims:
         """Say where a file is, or give ""."""
         if self._paths is not None:
             return self._paths.get(file, "")
-        is_known = "path" in self.rows and file in self._rows_of
-        return str(self.rows["path"].iloc[self._rows_of[file][0]]) if is_known else ""
+        rows = self._rows_of(file)
+        return str(self.rows["path"].iloc[rows[0]]) if "path" in self.rows and len(rows) else ""
+
+    def _rows_of(self, file: str) -> Ints:
+        numbers, groups = self._by_file
+        return groups[numbers[file]] if file in numbers else np.zeros(0, np.int64)
 
     @cached_property
-    def _rows_of(self) -> "_Groups":
-        return _Groups(self.rows[self.key])
+    def _by_file(self) -> tuple[dict[str, int], "Groups"]:
+        codes, names = pd.factorize(self.rows[self.key])
+        groups = Groups(codes, self.rows["frame"] if self.key == "video" else None)
+        return {name: code for code, name in enumerate(names.tolist())}, groups
 
     @cached_property
-    def _numbers(self) -> Floats:
+    def _places(self) -> Floats:
         columns = ["start", "end"] if self.key == "file" else ["frame", *BOX]
         return self.rows[columns].to_numpy(float)
 
-    def _of_sounds(self, decision: Decision) -> dict[int, Outcome]:
+    def _judge(self, decision: Decision) -> dict[int, Outcome]:
+        rows = self._rows_of(decision.file)
+        if not len(rows) or not self.is_same_file(decision):
+            return {}
+        if self.key == "file":
+            return self._of_sounds(decision, rows)
+        if self.key == "video":
+            claims = self._tracks_along(decision.boxes)
+        else:
+            claims = [] if decision.span or decision.boxes else [int(self.of_row[rows[0]])]
+        found = {claim: _outcome(decision, self.species[claim]) for claim in claims}
+        return {claim: outcome for claim, outcome in found.items() if outcome}
+
+    def _of_sounds(self, decision: Decision, rows: Ints) -> dict[int, Outcome]:
         """A species that was heard is in any longer span, and an absent one in no shorter."""
         if decision.span is None:
             return {}
-        rows, (start, end) = self._rows_of[decision.file], decision.span
-        starts, ends = self._numbers[rows].T
+        (starts, ends), (start, end) = self._places[rows].T, decision.span
         around = (starts <= start + _SAME_MOMENT) & (ends >= end - _SAME_MOMENT)
         within = (starts >= start - _SAME_MOMENT) & (ends <= end + _SAME_MOMENT)
         found: dict[int, Outcome] = {}
         for place in np.flatnonzero(around | within):
             claim = int(rows[place])
             name = fold(self.species[claim])
+            is_denied = within[place] and name == fold(decision.proposed)
             if decision.species and name == fold(decision.species):
                 if around[place]:
-                    found[claim] = "confirmed", self.species[claim]
-            elif within[place] and decision.verdict == "nothing":
-                found[claim] = "nothing", ""
-            elif within[place] and name == fold(decision.proposed):
-                if around[place]:
-                    found[claim] = decision.verdict, decision.species
-                elif decision.verdict != "skipped":
-                    found[claim] = "rejected", ""
+                    found[claim] = Outcome("confirmed", self.species[claim], decision.number)
+            elif (is_denied and around[place]) or (within[place] and decision.verdict == "nothing"):
+                found[claim] = Outcome(decision.verdict, decision.species, decision.number)
+            elif is_denied and decision.verdict != "skipped":
+                found[claim] = Outcome("rejected", "", decision.number)
         return found
 
     def _tracks_along(self, boxes: tuple[Box, ...]) -> list[int]:
         """Find the tracks of which at least half was among the boxes that were judged."""
-        matched = [_NONE]
-        for video in {box.video for box in boxes if box.video in self._rows_of}:
+        matched: list[Ints] = [np.zeros(0, np.int64)]
+        for video in {box.video for box in boxes}:
             judged = np.array([box[1:] for box in boxes if box.video == video], float)
-            rows = self._rows_of[video]
-            rows = rows[np.isin(self._numbers[rows, 0], judged[:, 0])]
-            for frame, *box in judged.tolist():
-                near = rows[self._numbers[rows, 0] == frame]
-                overlaps = box_ious(np.array([box]), self._numbers[near, 1:])[0]
-                if len(near) and (overlaps.max() >= _SAME_BOX or box[2] * box[3] == 0):
-                    matched.append(near[[overlaps.argmax()]])
+            rows, ends = self._rows_of(video), [judged[:, 0].min(), judged[:, 0].max() + 1]
+            rows = rows[slice(*np.searchsorted(self._places[rows, 0], ends))]
+            pairs = Overlaps(*_frames_and_boxes(judged), *_frames_and_boxes(self._places[rows]))
+            matched.append(rows[pairs.true[first_of_each(pairs.found) & (pairs.iou >= _SAME_BOX)]])
         claims, counts = np.unique(self.of_row[np.concatenate(matched)], return_counts=True)
-        return [int(claim) for claim in claims[2 * counts >= self.lengths[claims]]]
-
-    @cached_property
-    def lengths(self) -> Ints:
-        """Count each claim's rows."""
-        return np.bincount(self.of_row)
+        return [int(claim) for claim in claims[2 * counts >= self.members.sizes[claims]]]
 
 
-class _Groups:
-    """The positions of each value of a column, without an array for each."""
+class Groups:
+    """The positions of each of the numbers 0, 1, 2... in an array, perhaps in the order of a key.
 
-    def __init__(self, column: pd.Series) -> None:
-        codes, names = pd.factorize(column)
-        self._codes = {name: code for code, name in enumerate(names.tolist())}
-        self._order = np.argsort(codes, kind="stable")
-        self._edges = np.r_[0, np.bincount(codes).cumsum()]
+    >>> Groups(np.array([1, 0, 1]))[1]
+    array([0, 2])
+    """
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._codes
+    def __init__(self, numbers: Ints, key: pd.Series | None = None) -> None:
+        self._order = np.lexsort((numbers,) if key is None else (key, numbers))
+        self.sizes = np.bincount(numbers)
+        self._starts = self.sizes.cumsum() - self.sizes
+        self.firsts = self._order[self._starts]
 
-    def __getitem__(self, name: str) -> Ints:
-        code = self._codes[name]
-        return self._order[self._edges[code] : self._edges[code + 1]]
+    def __getitem__(self, number: int) -> Ints:
+        return self._order[self._starts[number] :][: self.sizes[number]]
 
 
 def _number_claims(rows: pd.DataFrame, key: str) -> Ints:
@@ -160,14 +166,20 @@ def _number_claims(rows: pd.DataFrame, key: str) -> Ints:
     if "deployment" in rows:
         scope = rows["deployment"].mask(rows["deployment"].fillna("") == "", scope)
     tracks = np.where(rows["track"] == NO_TRACK, NO_TRACK - np.arange(len(rows)), rows["track"])
-    pairs = pd.DataFrame({"scope": scope.to_numpy(), "track": tracks})
+    pairs = pd.DataFrame({"scope": pd.factorize(scope)[0], "track": tracks})
     return pairs.groupby(["scope", "track"], sort=False).ngroup().to_numpy()
 
 
+def _frames_and_boxes(places: Floats) -> tuple[Ints, Floats]:
+    """A box without an area would not even overlap itself."""
+    return places[:, 0].astype(int), np.maximum(places[:, 1:], [-np.inf, -np.inf, 1, 1])
+
+
 def _outcome(decision: Decision, proposed: str) -> Outcome | None:
-    """Judge a claim of a thing that is one species."""
+    """Judge a claim about a thing that is one species."""
+    if decision.species and fold(decision.species) == fold(proposed):
+        return Outcome("confirmed", proposed, decision.number)
     if decision.species:
-        is_right = fold(decision.species) == fold(proposed)
-        return ("confirmed", proposed) if is_right else ("corrected", decision.species)
+        return Outcome("corrected", decision.species, decision.number)
     is_same = decision.verdict == "nothing" or fold(decision.proposed) == fold(proposed)
-    return (decision.verdict, "") if is_same else None
+    return Outcome(decision.verdict, "", decision.number) if is_same else None

@@ -19,7 +19,7 @@ from lifeclef.common.tables import PathLike
 FORMAT_VERSION = 1
 _APPLICATION = 0x4C434C46  # "LCLF", in the header's field for the program that owns the file
 _PATIENCE = 30  # seconds to wait for another program that is writing
-_FINGERPRINTED = 65_536  # bytes
+_FINGERPRINTED = 32_768  # bytes: well past a sound file's header
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS decisions (
@@ -126,15 +126,7 @@ class Store:
         rows = self._read(
             f"SELECT {_FIELDS}, number FROM decisions WHERE number > ? ORDER BY number", after
         )
-        return [
-            Decision(
-                *row[:4],
-                None if row[4] is None else (row[4], row[5]),
-                tuple(Box(*box) for box in json.loads(row[6])),
-                *row[7:],
-            )
-            for row in rows
-        ]
+        return [_as_decision(row) for row in rows]
 
     def count(self) -> int:
         return sum(row[0] for row in self._read("SELECT count(*) FROM decisions"))
@@ -151,7 +143,10 @@ class Store:
 
     def thresholds(self) -> list[Threshold]:
         rows = self._read("SELECT * FROM thresholds ORDER BY species")
-        return [Threshold(*row[:3], tuple(map(tuple, json.loads(row[3])))) for row in rows]
+        return [
+            Threshold(species, threshold, precision, tuple(map(tuple, json.loads(sample))))
+            for species, threshold, precision, sample in rows
+        ]
 
     def _read(self, query: str, *values: int) -> list[sqlite3.Row]:
         if not self.path.exists():
@@ -183,6 +178,12 @@ class Store:
                 f"{self.path} has format {version}, and this lifeclef reads up to "
                 f"{FORMAT_VERSION}. Upgrade lifeclef."
             )
+
+
+def _as_decision(row: sqlite3.Row) -> Decision:
+    file, proposed, verdict, species, start, end, boxes, probability, digest, number = row
+    span, track = None if start is None else (start, end), tuple(map(Box._make, json.loads(boxes)))
+    return Decision(file, proposed, verdict, species, span, track, probability, digest, number)
 
 
 def _is_blank(database: sqlite3.Connection) -> bool:

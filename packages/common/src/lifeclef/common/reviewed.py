@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Array
+from lifeclef.common.arrays import Array, Bools
 from lifeclef.common.claims import Claims
 from lifeclef.common.decisions import Store, Threshold
 from lifeclef.common.errors import list_some
@@ -31,9 +31,10 @@ def apply_decisions(
     """Apply a store's decisions and thresholds to predictions, sound events or boxes.
 
     Adds `review`, which is "confirmed", "corrected" or "", and `proposed`, the model's species.
-    What a person named is `accepted`, and a corrected species has probability 1; such a query
-    keeps only its first row. What was "rejected", is "nothing" or lies "below threshold" is left
-    out, unless `keep_dropped`. The index is kept. A store that does not exist holds no decisions.
+    What a person named, or reaches its threshold, is `accepted`. A corrected species has
+    probability 1, and a named query keeps only its first row. What was "rejected", is "nothing" or
+    lies "below threshold" is left out, unless `keep_dropped`. The index is kept. A store that does
+    not exist holds no decisions.
 
     A decision does not count for another file of the same name, if `paths` or a column `path`
     says where the files are.
@@ -44,14 +45,18 @@ def apply_decisions(
         return rows.assign(review="", proposed=rows["species"])
     claims = Claims(rows, paths)
     verdicts, names = np.full((2, len(claims)), "", object)
+    is_passed = np.zeros(len(rows), bool)
     if "probability" in rows:
         least = {one.species: one.threshold for one in thresholds_in_force(claims, thresholds)}
-        floors = np.array([least.get(name, -np.inf) for name in claims.species])
-        verdicts[claims.heads["probability"].to_numpy() < floors] = BELOW
-    for claim, (verdict, name) in claims.outcomes(decisions).items():
+        margins = claims.heads["probability"] - [least.get(name, np.nan) for name in claims.species]
+        verdicts[margins < 0] = BELOW
+        is_passed = (margins >= 0).to_numpy()[claims.of_row]
+        if claims.key == "query":
+            is_passed &= np.isin(np.arange(len(rows)), claims.members.firsts)
+    for claim, (verdict, name, _) in claims.outcomes(decisions).items():
         if verdict != "skipped":
             verdicts[claim], names[claim] = verdict, name
-    reviewed = _with_verdicts(rows, verdicts[claims.of_row], names[claims.of_row])
+    reviewed = _with_verdicts(rows, verdicts[claims.of_row], names[claims.of_row], is_passed)
     reviewed = _without_repeats(reviewed, claims)
     if not keep_dropped:
         reviewed = reviewed[~reviewed["review"].isin(DROPPED)]
@@ -87,7 +92,9 @@ def thresholds_in_force(claims: Claims, thresholds: Iterable[Threshold]) -> list
     return [one for one in thresholds if one.species not in stale]
 
 
-def _with_verdicts(rows: pd.DataFrame, verdicts: Array, names: Array) -> pd.DataFrame:
+def _with_verdicts(
+    rows: pd.DataFrame, verdicts: Array, names: Array, is_passed: Bools
+) -> pd.DataFrame:
     is_checked, is_corrected = names != "", verdicts == "corrected"
     proposed = rows["species"].astype("str")
     rows = rows.assign(
@@ -98,7 +105,8 @@ def _with_verdicts(rows: pd.DataFrame, verdicts: Array, names: Array) -> pd.Data
     for column, where, value in [
         ("probability", is_corrected, 1.0),
         ("unknown", is_checked, 0.0),
-        ("accepted", is_checked, True),
+        ("accepted", is_checked | is_passed, True),
+        ("accepted", np.isin(verdicts, DROPPED), False),
     ]:
         if column in rows:  # the readers of detections leave further columns as text
             is_text = rows[column].dtype.kind not in "fb"
