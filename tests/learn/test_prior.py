@@ -88,9 +88,12 @@ def test_a_prior_decides_between_look_alikes_of_different_regions(placeless, tmp
 def test_a_watched_species_is_not_played_down_where_it_is_new(placeless, tmp_path):
     test = oaks(tmp_path, 1, count=3)
     there = {"prior": NorthAndSouth(), "at": (50, 3)}
-    watched = placeless.watch(test, ["Quercus ilex"], **there)["probability"].max()
-    run = placeless.predict(test, **there)
-    assert watched > 5 * run.loc[run["species"] == "Quercus ilex", "probability"].max()
+    *_, chunk = placeless.predict_chunks(test, ["Quercus ilex"], **there)
+    placed, plain = (
+        run.loc[run["species"] == "Quercus ilex", "probability"].max()
+        for run in (placeless.predict(test, **there), placeless.predict(test))
+    )
+    assert chunk.watch_list["probability"].max() == plain > 3 * placed
 
 
 def test_a_place_without_a_prior_is_refused(placeless, tmp_path):
@@ -105,7 +108,7 @@ def test_training_keeps_places_that_help_and_drops_dates_that_do_not(tmp_path):
     model = TOY.load(tmp_path / "model")
     assert {e.kind: e.used for e in model.validation.evidence} == {"place": True, "season": False}
     assert top1(model.predict(test), test) > 0.95
-    assert top1(model.predict(test[["path"]]), test) < 0.8
+    assert top1(model.predict(test, own_prior=False), test) < 0.8
 
 
 def test_training_keeps_a_season_that_helps_across_the_new_year(tmp_path):

@@ -1,6 +1,7 @@
 """Open-set answers, on synthetic vectors in which species have relatives."""
 
 import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.records import read_records
-from lifeclef.learn.method import Scored
+from lifeclef.learn.method import Scored, Scorer
 from lifeclef.learn.novelty.share import estimate_share
-from toy_task import TOY, write_blobs, write_vectors
+from toy_task import TOY, Numbers, write_blobs, write_vectors
 
 LENGTH, KNOWN = 48, 12
 _random = np.random.default_rng(0)
@@ -119,7 +120,7 @@ def test_the_share_of_a_mixture_of_two_gaussians_is_found(share):
     # For N(1, 1) against N(-1, 1), the log likelihood ratio is 2x.
     random = np.random.default_rng(0)
     values = random.normal(np.where(random.random(5000) < share, 1, -1))
-    found = estimate_share(2 * values)
+    found = estimate_share(2 * values, np.arange(5000))
     assert found.low < share < found.high
     assert found.value == pytest.approx(share, abs=0.03)
 
@@ -163,3 +164,37 @@ def test_examples_of_a_look_alike_teach_the_model_to_reject_it(tmp_path, model):
         for one in (model, taught)
     )
     assert after > 0.9 > 0.75 > before
+
+
+@dataclass(frozen=True)
+class Memorising(Scorer):
+    """Like a tuned network, it pulls the records that it learned close to each other."""
+
+    scorer: Scorer
+    labels: dict
+
+    def score(self, records):
+        scored = self.scorer.score(records)
+        for embedding, record in zip(scored.embeddings, records, strict=True):
+            if (label := self.labels.get(record["vector"].tobytes())) is not None:
+                embedding[label] += 1.5
+        return scored
+
+
+@dataclass(frozen=True)
+class Tuned(Numbers):
+    is_slow, folds = True, 5
+
+    def fit(self, examples, seed):
+        keys = (features["vector"].tobytes() for features in examples)
+        return Memorising(
+            super().fit(examples, seed), dict(zip(keys, examples.labels, strict=True))
+        )
+
+
+def test_embeddings_that_flatter_the_training_records_do_not_make_new_ones_strange(tmp_path):
+    model = replace(TOY, methods={"tuned": Tuned()}).train(write_blobs(tmp_path, [20] * 5))
+    labels = np.arange(100) % 5
+    run = ask(model, np.random.default_rng(1).normal(8 * np.eye(16)[labels]))
+    assert run["accepted"].mean() == pytest.approx(model.validation.accepted, abs=0.15)
+    assert run["accepted"].mean() > 0.7

@@ -24,6 +24,13 @@ PriorFolder = Annotated[
         rich_help_panel=_PLACE,
     ),
 ]
+OwnPrior = Annotated[
+    bool,
+    typer.Option(
+        help="Without --prior, use the training records' places and dates if they helped.",
+        rich_help_panel=_PLACE,
+    ),
+]
 At = Annotated[
     str | None,
     typer.Option(metavar="LAT,LON", help="Where all the files were made.", rich_help_panel=_PLACE),

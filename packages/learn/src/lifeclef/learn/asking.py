@@ -34,6 +34,7 @@ class AnswerOptions(TypedDict, total=False):
     precision: float  # the share of accepted answers that should be right: 0.9
     unknown_share: UnknownShare  # of the records, that show none of the species; or "auto"
     prior: Prior | None  # such as `lifeclef.geo.load(folder).prior()`
+    own_prior: bool  # without one, use the training places and dates if they were found to help
     taxonomy: Source | None  # a table of species or genus, and family
 
 
@@ -59,7 +60,7 @@ class Answerer:
     judge: Judge
     answering: Answering
     prior: MatchedPrior | None
-    watched: Ints  # species that the prior must not play down
+    watched: Ints  # species
 
     @classmethod
     def of(cls, model: "Model", options: AnswerOptions, watch: SpeciesList | None = None) -> Self:
@@ -80,11 +81,14 @@ class Answerer:
         if not model.calibration.can_promise(precision):
             log.warning(
                 "Too few of the model's held-out observations were right to promise a precision of "
-                "%g, so little or nothing is accepted. Train on more, or lower --precision.",
+                "%g, so little or nothing is accepted. Lower --precision, or train on more.",
                 precision,
             )
         prior = options.get("prior")
-        if prior is None and model.whereabouts:  # both at once would count the place twice
+        # Both priors at once would count the place twice.
+        if prior is None and model.whereabouts and options.get("own_prior", True):
+            used = " and ".join(gain.kind for gain in card.validation.evidence if gain.used)
+            log.info("Favouring species by their training records' %s; see --no-own-prior.", used)
             prior = OwnPrior(card.species, model.whereabouts)
         return cls(
             Judge(model.calibration, model.novelty, options.get("unknown_share")),
@@ -99,7 +103,7 @@ class Answerer:
         owners = np.repeat(np.arange(len(names)), [len(own.scores) for own in records])
         if not len(owners):
             nothing = np.empty((0, len(self.answering.species) + 1))
-            return self.answering.rows([], Judged(nothing, nothing, np.empty(0)))
+            return self.answering.rows([], Judged.of(nothing))
         scores = np.concatenate([own.scores for own in records])
         embeddings = np.concatenate([own.embeddings for own in records])
         stream = (
@@ -139,7 +143,4 @@ class Answerer:
         judged = self.judge(stretch.scored)
         if not (self.prior and stretch.places):
             return judged
-        factors = self.prior.factors(stretch.places)
-        # An invasive species is looked for where it has not been recorded yet.
-        factors[:, self.watched] = factors[:, self.watched].clip(min=1)
-        return judged.reweighted(factors)
+        return judged.reweighted(self.prior.factors(stretch.places))

@@ -37,7 +37,7 @@ def stated_places(records: pd.DataFrame) -> Places:
 
 def check_position(at: Position) -> Position:
     latitude, longitude = at
-    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180 and any(at)):
         raise LifeclefError(
             f"{latitude:g}, {longitude:g} is no position: give the latitude (-90 to 90), then the "
             "longitude (-180 to 180), in degrees."

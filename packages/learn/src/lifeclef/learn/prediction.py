@@ -58,7 +58,7 @@ def predict_chunks(
         queries, is_empty = targets[numbers].tolist(), False
         run = answering.rows(queries, judged)
         if len(answerer.watched):
-            rows = watched_rows(queries, judged.probabilities, answering.species, answerer.watched)
+            rows = watched_rows(queries, judged, answering.species, answerer.watched)
             watch_list = rank_watched(watch_list, rows)
         run = run.join(ids, on="query") if stated else run
         yield Chunk(run, skipped.copy(), answerer.judge.share, watch_list)

@@ -16,8 +16,8 @@ from lifeclef.common.taxa import Taxa
 log = logging.getLogger(__name__)
 
 # No species becomes impossible, since a new arrival must still be found; nor is one made certain.
-FLOOR = 0.05
-CEILING = 1 / FLOOR
+# Wider bounds lost more on the training leaves, with a prior from France's plots.
+FLOOR, CEILING = 0.1, 4.0
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Genera and families, to name when no species is sure."""
 
-import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,14 +17,17 @@ from lifeclef.common.records import records_from_table
 from lifeclef.common.tables import Source, read_table
 from lifeclef.common.taxa import Taxa
 
-log = logging.getLogger(__name__)
-
 Lineages = Mapping[str, Mapping[str, str]]  # rank -> species -> its taxon of that rank
 
 RANKS = ("genus", "family")
 _BINOMIAL = re.compile(r"([A-Z][a-z]+)[ _](?:[x\N{MULTIPLICATION SIGN}][ _])?([a-z][a-z-]+)\b")
-_LATIN_ENDING = re.compile(r"(a|ae|i|o|x|us|um|is|es|ns|os|or|on|ys|ps|ale|are|se)$")
-_LEAST_LATIN = 0.7  # of the names: "Red oak" and "Red maple" have no genus in common
+# "Red oak" and "Red maple" share no genus: most of a list's names must look Latin.
+_LATIN_ENDING = re.compile(r"([aiox]|ae|um|[aeinopuy]s|[aeou]r|on|[lrs]e)$")
+_ENGLISH = re.compile(
+    r"Common|Great(er)?|Little|Lesser|Wild|Black|White|Gr[ae]y|Red|Blue|Green|Yellow|Brown"
+    r"|\w+(ern|ed|ish|[ei]an)"
+)
+_LEAST_LATIN = 0.7
 
 
 def find_lineages(records: pd.DataFrame) -> dict[str, dict[str, str]]:
@@ -44,21 +46,30 @@ def _commonest(records: pd.DataFrame, key: str, rank: str) -> dict[str, str]:
 
 
 def _genera_of_binomials(species: Sequence[str]) -> dict[str, str]:
-    """
+    """Take the first word of each Latin name.
+
     >>> _genera_of_binomials(["Acer opalus", "Platanus x hispanica"])
     {'Acer opalus': 'Acer', 'Platanus x hispanica': 'Platanus'}
-    >>> _genera_of_binomials(["Red oak", "Red maple"])
+    >>> _genera_of_binomials(["Grey heron", "Grey goose", "Rock Pigeon"])
     {}
+    >>> _genera_of_binomials(["Quercus robur", "QUERCUS SUBER"])
+    {'Quercus robur': 'Quercus', 'QUERCUS SUBER': 'Quercus'}
     """
-    binomials = {name: match for name in species if (match := _BINOMIAL.match(name.capitalize()))}
-    latin = sum(bool(_LATIN_ENDING.search(match[2])) for match in binomials.values())
-    is_latin = latin >= _LEAST_LATIN * len(binomials)
+    # In "Grey Heron" the second capital means something; in "QUERCUS ILEX" it does not.
+    cased = {
+        name: name.capitalize() if name.isupper() or name.islower() else name for name in species
+    }
+    binomials = {name: match for name in species if (match := _BINOMIAL.match(cased[name]))}
+    latin = [
+        _LATIN_ENDING.search(m[2]) and not _ENGLISH.fullmatch(m[1]) for m in binomials.values()
+    ]
+    is_latin = sum(map(bool, latin)) >= _LEAST_LATIN * len(binomials)
     return {name: match[1] for name, match in binomials.items() if is_latin}
 
 
 def with_taxonomy(lineages: Lineages, species: Sequence[str], source: Source) -> Lineages:
     """Add what a table of `species` or `genus`, and `family`, says."""
-    table = read_table(source, RECORDS, [("species", "class_id", "genus"), ("genus", "family")])
+    table = read_table(source, RECORDS, [("family", "genus"), ("species", "class_id", "genus")])
     rows = records_from_table(table, Path.cwd(), strict=False)
     listed = rows["species"].tolist()
     taxa = Taxa([*species, *listed], ids=list(zip(listed, rows["class_id"], strict=True)))

@@ -78,16 +78,8 @@ def train_model(
     findings = replace(
         findings, training=training, held_out=held_out, probabilities=fit.probabilities
     )
-    model = Model(
-        task,
-        card,
-        training.extractor,
-        fit.scorer,
-        fit.calibration,
-        findings,
-        fit.detector,
-        whereabouts,
-    )
+    parts = training.extractor, fit.scorer, fit.calibration
+    model = Model(task, card, *parts, findings, novelty=fit.detector, whereabouts=whereabouts)
     if out is not None:
         model.save(out, overwrite=overwrite)
     return model

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Floats, Ints
+from lifeclef.common.arrays import Ints
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import PathLike
 from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
+from lifeclef.learn.stream import Judged
 
 log = logging.getLogger(__name__)
 
@@ -34,15 +35,17 @@ def find_watched(watch: SpeciesList, species: Sequence[str], class_ids: dict[str
 
 
 def watched_rows(
-    queries: Sequence[str], probabilities: Floats, species: Sequence[str], watched: Ints
+    queries: Sequence[str], judged: Judged, species: Sequence[str], watched: Ints
 ) -> pd.DataFrame:
     """Give a row for each query and watched species, however low that ranks in its answer."""
-    names = np.array(species, dtype=object)
+    names, probabilities = np.array(species, dtype=object), judged.probabilities
+    # An invasive species is looked for where it is not yet recorded: a prior only ever raises it.
+    own = np.maximum(probabilities[:, watched], judged.anywhere[:, watched])
     return pd.DataFrame(
         {
             "species": np.tile(names[watched], len(queries)),
             "query": np.repeat(np.array(queries, dtype=object), len(watched)),
-            "probability": probabilities[:, watched].ravel(),
+            "probability": own.ravel(),
             "unknown": np.repeat(probabilities[:, -1], len(watched)),
             "best_species": np.repeat(names[probabilities[:, :-1].argmax(axis=1)], len(watched)),
         }

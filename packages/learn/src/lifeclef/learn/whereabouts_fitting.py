@@ -33,7 +33,8 @@ def fit_whereabouts(
     places, authors = stated_places(records), same_author(records)
     known = {"place": places.has_position, "season": ~np.isnat(places.days)}
     usable = np.flatnonzero(known["place"] | known["season"])
-    firsts = np.unique([examples.groups[usable], examples.labels[usable]], True, axis=1)[1]
+    observations = [examples.groups[usable], examples.labels[usable]]
+    firsts = np.unique(observations, return_index=True, axis=1)[1]
     seen = random.permutation(usable[firsts])[:_MOST_OBSERVATIONS]
     kept = Whereabouts(examples.labels[seen], on_sphere(places[seen]), season_of(places.days[seen]))
     drawn = random.permutation(len(held))[:_MOST_TRIED]
@@ -56,8 +57,9 @@ def fit_whereabouts(
         ranks = (Mean(reciprocal_ranks(true_ranks(after[n], labels))) for n in (best, 0))
         figures = {"log": Difference(Mean(logs[best]), Mean(logs[0])), "mrr": Difference(*ranks)}
         found = estimate(figures, groups, seed)
-        gains.append(EvidenceGain(kind, found["mrr"], found["log"].low > 0 < found["mrr"].value))
-        kept = trials[best] if gains[-1].used else kept
+        helps = found["log"].low > 0 and found["mrr"].value > 0
+        gains.append(EvidenceGain(kind, found["mrr"], helps))
+        kept = trials[best] if helps else kept
     return (kept if any(gain.used for gain in gains) else None), tuple(gains)
 
 

@@ -13,7 +13,7 @@ from lifeclef.learn.head import kernel
 from lifeclef.learn.novelty.reference import PENALTY, SHARPNESS, Reference
 
 _NEIGHBOURS, _PULL = 5, 2.0
-_WEIGHTS = (0.3, 1.0)  # of a query beside a landmark: at first, and once it looks unknown
+_STRENGTHS = (0.3, 1.0)  # of a query beside a landmark: at first, and once it looks unknown
 _LOOKS_UNKNOWN, _SOFTNESS = 0.25, 0.08  # in scores
 # A stream that is full of one known species must not argue that species away.
 _MOST_KNOWN, _MOST_AGAINST = 1.0, 2.0  # for each of its landmarks
@@ -35,15 +35,15 @@ class Neighbourhood:
         self.alone: Floats = self._scores.max(axis=1)  # each query's best score
         self.smoothed: Floats = self._smoothed.max(axis=1)  # shared with its neighbours
 
-    def says(self, is_known: Floats) -> Floats:
+    def thinned(self, is_known: Floats) -> Floats:
         """Weigh the queries as if the stream were so short that no known species crowds it."""
         return self._cap(is_known, _MOST_KNOWN)
 
-    def opposed(self, says: Floats | float = 1.0) -> Floats:
+    def opposed(self, weights: Floats | float = 1.0) -> Floats:
         """Give each query's best score once the others have counted against it."""
         covariance, doubts = self._covariance(), np.ones(len(self.alone))
-        for weight in _WEIGHTS:
-            against = says * weight * doubts + 1e-3
+        for strength in _STRENGTHS:
+            against = weights * strength * doubts + 1e-3
             against *= self._cap(against, _MOST_AGAINST)
             inverse = np.linalg.inv(covariance + np.diag(PENALTY / against))
             without_itself = inverse @ self._scores / inverse.diagonal()[:, None]

@@ -26,6 +26,7 @@ class NoveltyDetector(Reference):
     steepness: float  # the strangeness of each unit of distance beyond that
     # Slope and intercept of the strangeness, for a best score alone, smoothed and opposed.
     lines: Floats  # empty if there were too few species to hold some out
+    false_alarms: float = 0.0  # the share of known records that lie beyond reach
 
     @property
     def can_adapt(self) -> bool:
@@ -43,13 +44,13 @@ class NoveltyDetector(Reference):
         """Give the records' scores and strangeness in view of each other."""
         queries, far = Neighbourhood(self, scored.embeddings), self._farness(scored.embeddings)
         smoothed = np.maximum(np.polyval(self.lines[1], queries.smoothed), far)
-        share = estimate_share(smoothed).value
+        share = estimate_share(smoothed, scored.scores.argmax(axis=1), self.false_alarms).value
         is_known = np.exp(-np.logaddexp(0, smoothed + np.log(share / (1 - share))))
-        says = queries.says(is_known)
-        crowd = says @ (1 - is_known) / len(self.landmarks)
+        weights = queries.thinned(is_known)
+        crowd = weights @ (1 - is_known) / len(self.landmarks)
         strangeness = smoothed
         if trust := np.interp(crowd, (_NO_CROWD, _FULL_CROWD), (0, 1)):
-            opposed = np.polyval(self.lines[2], queries.opposed(says))
+            opposed = np.polyval(self.lines[2], queries.opposed(weights))
             strangeness = np.maximum((1 - trust) * smoothed + trust * opposed, far)
         return queries.among_twins(scored.scores), strangeness
 

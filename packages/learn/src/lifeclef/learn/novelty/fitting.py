@@ -1,6 +1,5 @@
 """Learning what unknown looks like."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -11,13 +10,15 @@ from lifeclef.common.arrays import Bools, Floats, Ints, count_within
 from lifeclef.learn.head_fitting import draw_sample
 from lifeclef.learn.method import Examples, Scorer
 from lifeclef.learn.novelty.detector import NoveltyDetector
-from lifeclef.learn.novelty.reference import Reference
-from lifeclef.learn.novelty.rehearsal import LEAST_SPECIES, Rehearsed, fit_reference, rehearse
+from lifeclef.learn.novelty.rehearsal import Rehearsed, fit_reference, rehearse
 from lifeclef.learn.validation import HeldOut, scored_batches, typicality
+from lifeclef.learn.vectors import unit
 
 _MOST_LANDMARKS, _MOST_OF_A_SPECIES, _LEAST_OF_A_SPECIES = 6000, 100, 4
 _MOST_OTHERS = 1000
-_WITHIN_REACH = 0.99  # the share of held-out observations
+# The share of held-out records that lie beyond reach, by the number of species. A few species say
+# little about what others look like, so distance has to do more. Chosen on the training leaves.
+_BEYOND_REACH = {3: 0.15, 12: 0.01}
 _STEEPNESS = 4.0  # for each standard deviation of their distances
 _SHRINKAGE = 0.005  # keeps the weights finite where a few observations happen to be separable
 
@@ -35,43 +36,30 @@ def fit_novelty(
     scorer: Scorer, held_out: HeldOut, examples: Examples, noisy: Examples | None, seed: int
 ) -> Novelty:
     """Fit a detector on the scorer's embeddings. The method itself is never fitted again."""
-    as_known, as_stranger = np.full((2, len(examples)), np.nan)
     species = examples.labels.max() + 1
     if not len(held_out.sample) or species * _LEAST_OF_A_SPECIES > _MOST_LANDMARKS:
-        return Novelty(None, as_known, as_stranger)
+        return Novelty(None, *np.full((2, len(examples)), np.nan))
     rows = _choose_landmarks(examples.labels, seed)
     landmarks = examples.subset(rows)
     for more in filter(None, (noisy, examples.unknowns)):  # these take no part in rehearsals
-        landmarks = landmarks.joined(
-            more.subset(np.arange(0, len(more), 1 + len(more) // _MOST_OTHERS))
-        )
+        some = np.arange(0, len(more), 1 + len(more) // _MOST_OTHERS)
+        landmarks = landmarks.joined(more.subset(some))
     embeddings = _embed(scorer, landmarks)
     reference = fit_reference(embeddings, landmarks.labels)
-    streams = []
-    if species >= LEAST_SPECIES:
-        streams = list(_rehearsals(held_out, landmarks, rows, embeddings, seed))
-    lines = np.empty((0, 2))
-    if any(stream.is_stranger.any() for stream in streams):
-        played = pd.concat(pd.DataFrame(vars(stream)) for stream in streams)
-        asked, is_stranger = played["rows"].to_numpy(), played["is_stranger"].to_numpy()
-        weights = np.where(is_stranger, 1, typicality(examples)[rows[asked]])
-        observations = len(np.unique(landmarks.groups[asked]))
-        kinds = played[["alone", "smoothed", "opposed"]].to_numpy().T
-        lines = np.array(
-            [_fit_line(scores, is_stranger, weights, observations) for scores in kinds]
-        )
-        for role, strangeness in (~is_stranger, as_known), (is_stranger, as_stranger):
-            scores = played[role].groupby("rows")["alone"].mean()
-            strangeness[rows[scores.index]] = np.polyval(lines[0], scores.to_numpy())
-    distances = _held_out_distances(reference, landmarks.groups[: len(rows)])
+    drawn = np.sort(draw_sample(examples.labels[rows], seed))
+    distances, streams = _hold_out(held_out, examples, rows[drawn], embeddings[drawn], seed)
+    if np.isnan(distances).all():
+        return Novelty(None, distances, distances)
+    lines, as_known, as_stranger = _learn_lines(streams, examples)
+    variety = np.inf if examples.unknowns else species
+    beyond = float(np.interp(variety, list(_BEYOND_REACH), list(_BEYOND_REACH.values())))
+    reach = float(np.nanquantile(distances, 1 - beyond))
+    steepness = _STEEPNESS / max(float(np.nanstd(distances)), 1e-3)
     parts = {field.name: getattr(reference, field.name) for field in fields(reference)}
     detector = NoveltyDetector(
-        **parts,
-        reach=float(np.quantile(distances, _WITHIN_REACH)),
-        steepness=_STEEPNESS / max(float(distances.std()), 1e-3),
-        lines=lines,
+        **parts, reach=reach, steepness=steepness, lines=lines, false_alarms=beyond
     )
-    return Novelty(detector, as_known, as_stranger)
+    return Novelty(detector, np.fmax(as_known, steepness * (distances - reach)), as_stranger)
 
 
 def _choose_landmarks(labels: Ints, seed: int) -> Ints:
@@ -87,27 +75,40 @@ def _embed(scorer: Scorer, examples: Examples) -> Floats:
     return np.concatenate([scored.embeddings for _, scored in batches])
 
 
-def _rehearsals(
-    held_out: HeldOut, landmarks: Examples, rows: Ints, embeddings: Floats, seed: int
-) -> Iterator[Rehearsed]:
-    drawn = np.sort(draw_sample(landmarks.labels[: len(rows)], seed))
-    labels, folds = landmarks.labels[drawn], held_out.fold_of[rows[drawn]]
+def _hold_out(
+    held_out: HeldOut, examples: Examples, rows: Ints, embeddings: Floats, seed: int
+) -> tuple[Floats, list[Rehearsed]]:
+    """Give the distance of each of the `rows` from the other folds, and rehearse each fold."""
+    labels, distances, streams = examples.labels[rows], np.full(len(examples), np.nan), []
     for fold in range(held_out.folds):
-        is_held = folds == fold
+        is_held = held_out.fold_of[rows] == fold
+        if is_held.all() or not is_held.any():
+            continue
         if held_out.models:  # a tuned network's embeddings flatter the records that it learned
-            own = _embed(held_out.models[fold][0], landmarks.subset(drawn))
-        else:
-            own = embeddings[drawn]
+            embeddings = _embed(held_out.models[fold][0], examples.subset(rows))
+        cosines = unit(embeddings[is_held]) @ unit(embeddings[~is_held]).T
+        distances[rows[is_held]] = 1 - cosines.max(axis=1)
         may_be_asked = is_held | (not held_out.models)
-        for stream in rehearse(own, labels, is_held, may_be_asked, seed + fold):
-            yield replace(stream, rows=drawn[stream.rows])
+        for stream in rehearse(embeddings, labels, is_held, may_be_asked, seed + fold):
+            streams.append(replace(stream, rows=rows[stream.rows]))
+    return distances, streams
 
 
-def _held_out_distances(reference: Reference, groups: Ints) -> Floats:
-    """Give the distance from each species' landmark to the nearest of another observation."""
-    known = reference.landmarks[: len(groups)].astype(np.float32)
-    distances: Floats = 1 - np.where(groups[:, None] == groups, -1, known @ known.T).max(axis=1)
-    return distances
+def _learn_lines(streams: list[Rehearsed], examples: Examples) -> tuple[Floats, Floats, Floats]:
+    """Give the detector's lines, and each example's strangeness as known and as a stranger."""
+    as_known, as_stranger = np.full((2, len(examples)), np.nan)
+    if not any(stream.is_stranger.any() for stream in streams):
+        return np.empty((0, 2)), as_known, as_stranger
+    played = pd.concat(pd.DataFrame(vars(stream)) for stream in streams)
+    asked, is_stranger = played["rows"].to_numpy(), played["is_stranger"].to_numpy()
+    weights = np.where(is_stranger, 1, typicality(examples)[asked])
+    observations = len(np.unique(examples.groups[asked]))
+    kinds = played[["alone", "smoothed", "opposed"]].to_numpy().T
+    lines = np.array([_fit_line(scores, is_stranger, weights, observations) for scores in kinds])
+    for role, strangeness in (~is_stranger, as_known), (is_stranger, as_stranger):
+        scores = played[role].groupby("rows")["alone"].mean()
+        strangeness[scores.index] = np.polyval(lines[0], scores.to_numpy())
+    return lines, as_known, as_stranger
 
 
 def _fit_line(scores: Floats, is_stranger: Bools, weights: Floats, observations: int) -> Floats:

@@ -13,8 +13,7 @@ from lifeclef.learn.novelty.adaptation import Neighbourhood
 from lifeclef.learn.novelty.reference import PENALTY, SHARPNESS, WHITENING, Reference
 from lifeclef.learn.vectors import unit
 
-LEAST_SPECIES = 4  # with fewer, what is left of a model is too unlike the whole
-_PARTS = 3  # each in turn is unknown
+_PARTS = 3  # of the species: each in turn is unknown
 _WIDEST_WHITENED = 1024
 
 
@@ -50,6 +49,8 @@ def rehearse(
     is_wide = embeddings.shape[1] > _WIDEST_WHITENED
     embeddings = _in_own_span(embeddings) if is_wide else embeddings
     species = random.permutation(np.unique(labels[labels != NO_SPECIES]))
+    if len(species) < _PARTS:
+        return
     for absent in np.array_split(species, _PARTS):
         is_stranger = np.isin(labels, absent)
         kept, is_known = ~is_stranger & ~is_held, is_held & ~is_stranger
