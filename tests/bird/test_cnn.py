@@ -64,7 +64,7 @@ def test_a_change_in_the_noise_is_not_heard_as_sound():
     noise = np.random.default_rng(0).normal(size=5 * STEADIED.rate).astype(np.float32)
     noise[len(noise) // 2 :] *= 10
     levels = STEADIED.describe([noise])["levels"]
-    assert levels[-250:].mean() < 0.15  # against 2.3 over one floor for the whole
+    assert levels[-250:].mean() < 1.2 * levels[:250].mean()
 
 
 def test_crops_are_labelled_with_what_was_mixed_into_them():

@@ -48,13 +48,19 @@ class FrontEnd(Listener):
     def read(self, path: Path, seconds: float | None = None) -> Iterator[Floats]:
         return read_pieces(path, self.rate, seconds or self.piece_seconds)
 
+    def __call__(self, path: Path) -> Features:
+        features = super().__call__(path)
+        return {**features, "levels": features["levels"].astype(np.float16)}  # halves the cache
+
     def describe(self, sound: Iterable[Floats]) -> Features:
         pieces = map(self._denoise, sound)
-        kept = heapq.nlargest(self.most_pieces, pieces, key=lambda piece: np.sum(piece[0] ** 2))
+        kept = heapq.nlargest(
+            self.most_pieces, pieces, key=lambda piece: np.vdot(piece[0], piece[0])
+        )
         levels = np.concatenate([levels for levels, _ in kept])
         peaks, loudness = self._find_peaks(levels)
         return {
-            "levels": levels.astype(np.float16),
+            "levels": levels,
             "peaks": peaks,
             "loudness": loudness,
             "mfcc": _active_mfcc(levels),
@@ -64,7 +70,8 @@ class FrontEnd(Listener):
     def _denoise(self, samples: Floats) -> tuple[Floats, Floats]:
         """Give each band's excess over its noise floor, whatever the gain, and that floor."""
         samples = samples - samples.mean()
-        power = self.mel.power(samples / (np.abs(samples).max() or 1))
+        samples /= max(samples.max(), -samples.min()) or 1
+        power = self.mel.power(samples)
         power /= power.mean() or 1
         floor = noise_floor(power)
         # A fourth root beat the logarithm, which magnifies noise.
@@ -78,11 +85,14 @@ class FrontEnd(Listener):
     def _find_peaks(self, levels: Floats) -> tuple[Ints, Floats]:
         """Give the (frame, band) and the loudness of the loudest points on the sound's ridges."""
         smooth: Array = cv2.GaussianBlur(levels, (0, 0), _SMOOTHING, borderType=cv2.BORDER_REFLECT)
-        is_peak = (smooth == cv2.dilate(smooth, np.ones((1, _PEAK_WIDTH), np.uint8))) & (smooth > 0)
+        ridges = np.flatnonzero(smooth == cv2.dilate(smooth, np.ones((1, _PEAK_WIDTH), np.uint8)))
+        heights = smooth.take(ridges)
         seconds = len(levels) * self.mel.hop / self.mel.rate
-        count = min(self.most_peaks, 1 + int(self.peaks_per_second * seconds))
-        loudest = np.argsort(-smooth[is_peak], kind="stable")[:count]
-        return np.argwhere(is_peak)[loudest].astype(np.int32), smooth[is_peak][loudest]
+        count = min(self.most_peaks, 1 + int(self.peaks_per_second * seconds), len(ridges))
+        high = np.flatnonzero((heights >= np.partition(heights, -count)[-count]) & (heights > 0))
+        loudest = high[np.argsort(-heights[high], kind="stable")[:count]]
+        places = np.column_stack(np.divmod(ridges[loudest], levels.shape[1]))
+        return places.astype(np.int32), heights[loudest]
 
 
 # In a soundscape, the noise changes within a window. Training gains a little from it too.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from lifeclef.learn.validation import HeldOut
 
 # A species that scores only because it sounds like a better one must not make a second event.
-# Both were chosen on held-out training recordings, laid into synthetic noise.
+# These were chosen on held-out training recordings, laid into synthetic noise.
 _RIVALRY = 0.6
 _REACH = 2  # windows on either side
+_MOST_LOST = 1.5  # times the best score that the species ever got wrongly
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,25 @@ class Presence:
 
     scale: float = 1.0
     bias: float = 0.0
-    rivalry: float = 0.0
+    # For each species, the most of a rival's score that counts; empty where there is no rivalry.
+    ceilings: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def like(cls, calibration: Calibration) -> Presence:
         """Without held-out scores, set each species against "none of these"."""
         return cls(calibration.scale, -calibration.scale * calibration.none_score)
 
-    def probabilities(self, scores: Floats, rivals: Floats | float = 0.0) -> Floats:
-        """No rival takes more than a share of a score, so a clear second singer is still found."""
-        logits = self.scale * _contested(scores, rivals, self.rivalry) + self.bias
-        probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
+    def probabilities(self, scores: Floats) -> Floats:
+        probabilities: Floats = np.exp(-np.logaddexp(0, -self.scale * scores - self.bias))
         return probabilities
 
-
-def _contested(scores: Floats, rivals: Floats | float, rivalry: float) -> Floats:
-    contested: Floats = scores - rivalry * np.minimum(rivals, scores).clip(0)
-    return contested
+    def contest(self, scores: Floats, species: Ints, rivals: Floats) -> Floats:
+        """Lower scores for their rivals, but so little that a clear second singer is still found."""
+        if not self.ceilings.size:
+            return scores
+        counted = np.minimum(np.minimum(rivals, scores), self.ceilings[species])
+        contested: Floats = scores - _RIVALRY * counted.clip(0)
+        return contested
 
 
 def leaders(scores: Floats) -> Floats:
@@ -75,10 +78,9 @@ def fit_presence(held_out: HeldOut, held: Examples) -> Presence:
     is_present[np.arange(len(held)), held.labels] = True
     rows, species = np.nonzero(is_known | is_present)
     rivals = rivals_of(rows, species, leaders(scores), reach=0)
-    values, is_present = (
-        _contested(scores[rows, species], rivals, _RIVALRY),
-        is_present[rows, species],
-    )
+    ceilings = _MOST_LOST * np.where(is_known & ~is_present, scores, 0).max(axis=0)
+    values = Presence(ceilings=ceilings).contest(scores[rows, species], species, rivals)
+    is_present = is_present[rows, species]
     spread = values.std() or 1.0
     # Platt's targets leave the doubt that so few observations call for.
     sure, unsure = 1 - 1 / (len(np.unique(held.groups)) + 2), 1 / (np.sum(~is_present) + 2)
@@ -89,4 +91,4 @@ def fit_presence(held_out: HeldOut, held: Examples) -> Presence:
         return float(np.sum(np.logaddexp(0, logits) - targets * logits) / len(held))
 
     scale, bias = minimize(loss, [1.0, -3.0], bounds=[(0, None), (None, None)]).x
-    return Presence(float(scale / spread), float(bias), _RIVALRY)
+    return Presence(float(scale / spread), float(bias), ceilings)

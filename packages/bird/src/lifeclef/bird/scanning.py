@@ -56,6 +56,6 @@ class Scanner:
         return {
             "window": window,
             "species": species,
-            "probability": self.presence.probabilities(scores, rivals),
+            "probability": self.presence.probabilities(self.presence.contest(scores, species, rivals)),
             "seconds": np.asarray(samples / self.listener.rate),
         }

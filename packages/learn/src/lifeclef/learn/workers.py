@@ -33,6 +33,8 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+# By default glibc hands arrays of a megabyte back, and then pays for every page again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 _QUEUED_PER_WORKER = 16  # enough that one long file seldom leaves the others idle
 _IDLE_SECONDS = 60  # after which the workers of a killed parent leave
 
@@ -100,7 +102,11 @@ def _try_alone(work: Callable[[Path], Result], path: str) -> Result | Failure:
 def _pool(work: Callable[[Path], Any], workers: int) -> Iterator[Any]:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_start, initargs=(work,), env=_ONE_THREAD, timeout=_IDLE_SECONDS
+        workers,
+        initializer=_start,
+        initargs=(work,),
+        env=_ONE_THREAD | _KEEP_MEMORY,
+        timeout=_IDLE_SECONDS,
     )
     try:
         with _deaf_to_ctrl_c():
