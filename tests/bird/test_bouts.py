@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lifeclef import bird
-from lifeclef.bird.bouts import find_bouts, read_labelled_sound
+from lifeclef.bird.bouts import find_bouts
 from lifeclef.bird.excerpts import cut
+from lifeclef.bird.lessons import read_labelled_sound, read_unknown_sound
 from lifeclef.bird.synthetic import write_soundscape
+from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import evaluate
 
 
@@ -27,7 +31,7 @@ def test_clips_stand_in_for_their_recording_and_keep_what_is_known_of_it(tmp_pat
     timed = write(
         "timed.csv",
         "path,start,end,species\na.wav,3,7,x\na.wav,6,9,y\na.wav,8,9,noise\na.wav,15,18,Noise\n"
-        "a.wav,20,21,\na.wav,40,41,x\nlost.wav,1,2,x\n",
+        "a.wav,22,23,x?\na.wav,23,26,rain\na.wav,40,41,x\nlost.wav,1,2,x\n",
     )
     records = read_labelled_sound([table, timed]).set_index("query")
     assert records["problem"][records["problem"] != ""].to_dict() == {
@@ -45,6 +49,31 @@ def test_clips_stand_in_for_their_recording_and_keep_what_is_known_of_it(tmp_pat
     clip = records.loc["a.wav (2.75-7.25 s)"]
     assert clip["latitude"] == 43.5
     assert np.array_equal(soundfile.read(clip["path"])[0] * 2**18, np.arange(22_000, 58_000))
+
+
+def test_species_folders_keep_their_labels_beside_annotations(songs, tmp_path, write):
+    folder = shutil.copytree(songs, tmp_path / "labelled")
+    write("labelled/guesses.csv", "file,start,end,species,probability\na.wav,0,5,Avis falsa,0.9\n")
+    assert len(read_labelled_sound(folder)) == 36
+    labels = next((folder / "Avis gravis").iterdir()).with_suffix(".txt")
+    labels.write_text("0\t2\tAvis gravis\n")
+    records = read_labelled_sound(folder)
+    assert records["species"].value_counts().tolist() == [6] * 6
+    assert records["query"].str.endswith(" s)").sum() == 1
+    labels.write_text("0\t2\tsong\n")
+    with pytest.raises(LifeclefError, match="move the annotations out"):
+        read_labelled_sound(folder)
+
+
+def test_a_recorders_day_is_one_observation_and_long_unknowns_are_windows(tmp_path):
+    write_soundscape(tmp_path / "20240501_053000.wav", seconds=22)
+    assert read_labelled_sound(tmp_path)[["author", "date"]].to_numpy().tolist() == [
+        [str(tmp_path.resolve()), "2024-05-01"]
+    ]
+    windows = read_unknown_sound(tmp_path, workers=1)
+    assert [soundfile.info(path).duration for path in windows["path"]] == [5] * 4
+    with pytest.raises(LifeclefError, match="also labelled"):
+        bird.train(tmp_path, unknowns=tmp_path)
 
 
 def test_overlapping_spans_are_cut_exactly_across_pieces(tmp_path):

@@ -11,14 +11,16 @@ from lifeclef.bird.front_end import STEADIED
 from lifeclef.bird.network import ranking_loss
 from lifeclef.bird.synthetic import RATE, SONGS, Song
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.evaluation import evaluate
+from lifeclef.common.records import read_records
 from lifeclef.learn.networks.muon import _orthogonal
 from tiny_networks import offline
 
 
 def test_the_default_hears_two_species_at_once(songs, tmp_path):
-    model = bird.train(songs, method=offline(bird.configure(), tmp_path, steps=40))
     pair, random = ("Avis gravis", "Avis tremula"), np.random.default_rng(3)
+    method, unknowns = offline(bird.configure(), tmp_path, steps=30), songs / "Avis similis"
+    known = read_records(songs).query("species != 'Avis similis'")
+    model = bird.train(known, method=method, unknowns=unknowns)
     voices = [SONGS[name].sing(random, 10) for name in pair]
     soundfile.write(tmp_path / "duet.wav", sum(v / np.abs(v).max() for v in voices) / 2, RATE)
     assert set(model.detect(tmp_path / "duet.wav")["species"]) == set(pair)
@@ -34,6 +36,17 @@ def test_one_species_and_unknowns_make_a_detector(songs, tmp_path):
     assert model.detect(songs / "Avis similis").empty
 
 
+def test_one_file_of_unknowns_does_not_make_everything_a_detection(songs, tmp_path):
+    table = read_records(songs).query("species == 'Avis gravis'")
+    for seed, name in enumerate(("taught.wav", "new.wav")):
+        soundfile.write(
+            tmp_path / name, np.random.default_rng(seed).normal(0, 0.1, 30 * RATE), RATE
+        )
+    model = bird.train(table, unknowns=tmp_path / "taught.wav", method="mfcc")
+    assert model.detect(tmp_path).empty
+    assert len(model.detect(songs / "Avis gravis")) == 6
+
+
 def test_species_above_the_usual_range_are_told_apart_within_their_own(cli, tmp_path):
     """Songs played at eight times their rate stand for bats' calls."""
     random = np.random.default_rng(0)
@@ -44,8 +57,10 @@ def test_species_above_the_usual_range_are_told_apart_within_their_own(cli, tmp_
     cli("bird", "train", "bats", "--out", "m", "--method", "mfcc", "--frequencies", 2e4, 6e4)
     model = bird.load("m")
     assert model.validation.figures["top1"].value == 1
-    assert evaluate(model.predict("bats"), "bats").score == 1
-    assert set(model.detect("bats")["high"]) == {60_000}
+    soundfile.write("bats/audible.wav", np.ones(RATE), RATE)
+    found = model.detect("bats")
+    assert set(found["high"]) == {60_000}
+    assert "holds nothing above 11025 Hz" in found.attrs["skipped"]["audible.wav"]
 
 
 @given(st.integers(0, 100_000), st.integers(100, 100_000))

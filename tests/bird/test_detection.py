@@ -73,6 +73,10 @@ def test_weather_engines_and_silence_give_no_species(model, tmp_path):
     assert found.attrs["durations"] == {"noise.wav": 84, "one sample.wav": 0, "silence.wav": 12}
 
 
+def test_real_noises_give_hardly_any_species(model, real_data):
+    assert model.detect(real_data / "bird/noise")["file"].nunique() <= 2
+
+
 def test_a_list_narrows_the_answers_and_changes_none(model, recorders, found, write, caplog):
     listed = write("list.txt", "avis GRAVIS\nAvis rapida_Quick Bird\nAvis absens\n")
     wanted = found[found["species"].isin(["Avis gravis", "Avis rapida"])].reset_index(drop=True)
@@ -120,7 +124,7 @@ def test_merging_joins_exactly_the_neighbours(finds):
 def test_a_model_from_before_soundscapes_scans_them(recorders):
     stored = next((Path(__file__).parents[1] / "learn/stored").glob("format-1-bird-mfcc"))
     found = bird.load(stored).detect(recorders / "north")
-    assert evaluate(found, recorders / "north")["recall"] > 0
+    assert evaluate(found, recorders / "north")["recall"] >= 0.5
 
 
 def test_the_command_lists_all_files_and_clips_the_best(cli, bird_model, recorders, write):

@@ -26,7 +26,7 @@ def test_birdnet_names_real_birds_with_no_training(cli, real_data):
         HAWK,
         KINGBIRD,
     ]
-    found = bird.load("birdnet").detect(folder, species=[HAWK, KINGBIRD])
+    found = bird.load("birdnet").detect(folder, species=[HAWK, "Eastern Kingbird"])
     assert set(zip(found["file"], found["species"], strict=True)) == {
         ("XC166986.mp3", HAWK),
         ("XC31347.mp3", KINGBIRD),

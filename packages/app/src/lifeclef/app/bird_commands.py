@@ -82,6 +82,8 @@ def clips(
 ) -> None:
     """Cut out the best detections, to listen to."""
     from lifeclef.bird.clips import write_clips
+    from lifeclef.common.outputs import refuse_input
 
+    refuse_input(out, detections, audio)
     written = write_clips(detections, audio, out, best=best, overwrite=overwrite)
     log.info("Wrote %s to %s.", counted(len(written), "clip"), out)

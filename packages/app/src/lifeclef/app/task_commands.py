@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 _DATA_HELP = (
-    "A folder for each species, a folder with XML sidecars, or a table of path and species."
+    "A folder for each species, a folder with XML sidecars, or a table of path and species. "
+    "For birds and fish, also recordings with timed annotations."
 )
 
 
@@ -27,6 +28,7 @@ class TaskEntry:
     name: str
     summary: str
     methods: str
+    backbones: str = "A pretrained network: its timm or Hugging Face name, or its folder."
     settings: tuple[str, ...] = ()  # the options of `train` that only some tasks show
     commands: Callable[[typer.Typer], None] | None = None  # adds its own to train and predict
 
@@ -42,6 +44,7 @@ TASKS = {
         "fused (the default: cnn and mfcc together), cnn (a small network), mfcc (quick), "
         "mfcc-baseline (LifeCLEF's plain features), birdnet (the most accurate; a download, for "
         "non-commercial use), and encoder (your own ONNX or TFLite file, as --backbone).",
+        backbones="The folder of BirdNET, or the .onnx or .tflite file of the method encoder.",
         settings=("backbone", "frequencies", "rate"),
         commands=bird_commands.add_commands,
     ),
@@ -77,7 +80,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
             str | None,
             typer.Option(
                 metavar="NAME",
-                help="A pretrained network: its timm or Hugging Face name, or its folder.",
+                help=entry.backbones,
                 hidden="backbone" not in entry.settings,
             ),
         ] = None,

@@ -9,11 +9,11 @@ import pandas as pd
 from lifeclef.bird.audio import sample_rate
 from lifeclef.bird.excerpts import cut, write_sound
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.media import SOUNDS
+from lifeclef.common.media import SOUNDS, list_files
 from lifeclef.common.outputs import refuse_existing, staged_folder, write_csv
 from lifeclef.common.records import read_records
 from lifeclef.common.sound.events import read_events
-from lifeclef.common.tables import Data, PathLike, Source, describe
+from lifeclef.common.tables import Data, PathLike, Source, describe, read_table
 
 DEFAULT_BEST = 5
 _LONGEST_SECONDS = 30
@@ -46,19 +46,33 @@ def write_clips(
     clips = pd.DataFrame({"path": _names(rows), "species": rows["species"]})
     clips = clips.assign(observation=rows["file"], probability=rows["probability"])
     clips = clips.assign(from_second=rows["start"], to_second=rows["end"])
+    outdated = _earlier_clips(Path(out)) - set(clips["path"])
     with staged_folder(Path(out), overwrite) as scratch:
         for file, own in clips.groupby("observation"):
             path = Path(paths[file])
             spans = own[["from_second", "to_second"]].to_numpy().tolist()
             try:
-                for number, samples in cut(path, spans):
+                found = dict(cut(path, spans))
+                if len(found) < len(spans):
+                    raise LifeclefError("it ends before its detection, so it is another recording")
+                for number, samples in found.items():
                     clip = scratch / own["path"].iloc[number]
                     clip.parent.mkdir(exist_ok=True)
                     write_sound(samples, sample_rate(path), clip)
             except LifeclefError as error:
                 raise LifeclefError(f"{file}: {error}.") from error
         write_csv(clips, scratch / INDEX)
+    for name in outdated:
+        Path(out, name).unlink()
     return clips.reset_index(drop=True)
+
+
+def _earlier_clips(folder: Path) -> set[str]:
+    """Left there, they would pass for labels."""
+    if not (folder / INDEX).is_file():
+        return set()
+    listed = read_table(folder / INDEX, {"path": ()}, [("path",)]).rows["path"]
+    return set(listed) & set(list_files(folder))
 
 
 def _names(rows: pd.DataFrame) -> list[str]:

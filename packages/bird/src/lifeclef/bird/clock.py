@@ -15,9 +15,18 @@ _GUANO = re.compile(r"^\s*Timestamp\s*:\s*([^\0\r\n]+)", re.MULTILINE)
 _AUDIOMOTH = re.compile(
     r"Recorded at (\d\d:\d\d:\d\d \d\d/\d\d/\d{4}) \(UTC(?:([+-])(\d+)(?:: ?(\d+))?)?\)"
 )
-_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_ T$]{0,2}(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
-    r"(?!\d)(?:\.\d+)?(Z\b|Z_|[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d))?"
+_TIME = r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?:\.\d+|\d{3}|\d{6})?(?!\d)"
+_OFFSET = r"(?:[+-](?:0\d|1[0-4]):?(?:00|30|45)|\+[01]\d)(?!\d)"
+_ZONE = rf"(?:[_ (]?(Z(?![a-zA-Z])|(?:UTC)?{_OFFSET}|UTC(?![+-])))?"
+# In the order in which they are trusted: other numbers in a name can look like the looser forms.
+_NAMES = tuple(
+    re.compile(rf"(?<!\d)((?:19|20)\d\d){date}{time}{_ZONE}")
+    for date, time in (
+        (r"(\d\d)(\d\d)[-_ T$]{1,2}", _TIME),
+        (r"[-_.](\d\d)[-_.](\d\d)[-_ T$]{1,2}", _TIME),
+        (r"(\d\d)(\d\d)", _TIME),
+        (r"(\d\d)(\d\d)[_T]", r"(\d\d)(\d\d)()(?!\d)"),
+    )
 )
 _HEXADECIMAL = re.compile(r"[56][0-9A-F]{7}")  # the first AudioMoths wrote Unix time
 
@@ -83,9 +92,13 @@ def _from_audiomoth(text: str) -> datetime | None:
 
 
 def _from_name(stem: str) -> datetime | None:
-    if match := _NAME.search(stem):
-        *parts, zone = match.groups("")
-        return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*parts) + zone.rstrip("_"))
+    for match in (match for name in _NAMES for match in name.finditer(stem)):
+        *parts, seconds, zone = match.groups("")
+        zone = "Z" if zone == "UTC" else zone.removeprefix("UTC")
+        with suppress(ValueError):
+            return datetime.fromisoformat(
+                "{}-{}-{}T{}:{}:".format(*parts) + (seconds or "00") + zone
+            )
     if _HEXADECIMAL.fullmatch(stem) and not stem.isdigit():
         return datetime.fromtimestamp(int(stem, 16), UTC)
     return None

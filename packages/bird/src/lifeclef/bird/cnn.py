@@ -20,6 +20,8 @@ from lifeclef.learn.vectors import unit
 
 _NETWORK = "songs.onnx"
 _USUAL_RECORDS = 300  # beyond these, the steps grow with the square root of the data
+# Of the distractors that are drawn: a few real ones must not crowd the synthetic kinds out.
+_MOST_REAL_SHARE, _UNKNOWNS_FOR_ALL = 0.7, 30
 _SOUNDS_IN_MEMORY = 512
 _FRAMES_FOR_A_CROP = 130  # only the livelier half of the crops are heard
 _MOST_CROPS = 48
@@ -110,12 +112,14 @@ class Cnn(TrainsSongs):
         synthetic = [Sound.of(one["levels"]) for one in described_distractors(self.extractor())]
         unknowns = examples.unknowns or examples.subset(np.zeros(len(examples), bool))
 
+        real_share = min(_MOST_REAL_SHARE, len(unknowns) / _UNKNOWNS_FOR_ALL)
+
         @lru_cache(_SOUNDS_IN_MEMORY)
         def sound(row: int) -> Sound:
             return Sound.of(examples.store[row]["levels"])
 
         def distractor(random: np.random.Generator) -> Sound:
-            if len(unknowns) and random.random() < len(unknowns) / (len(unknowns) + 10) * 0.7:
+            if real_share and random.random() < real_share:
                 return sound(random.choice(unknowns.rows))
             return synthetic[random.integers(len(synthetic))]
 

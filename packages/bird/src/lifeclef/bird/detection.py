@@ -112,7 +112,8 @@ def scan(
             yield _as_scan(rows, files, skipped, reporting)
             rows, files, skipped = [], [], []
         clock = read_clock(Path(paths[number]))
-        unset += [names[number]] * (clock.source == UNSET)
+        if clock.source == UNSET:
+            unset.append(names[number])
         if prior:
             factors = prior[0].factors(_dated(prior[1][number : number + 1], clock))[0]
         rows.append(reporting.rows(found, factors, clock))

@@ -11,14 +11,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lifeclef.bird.audio import read_pieces
+from lifeclef.bird.audio import read_pieces, sample_rate
 from lifeclef.bird.listening import Listener
 from lifeclef.bird.mel import Mel, noise_floor
 from lifeclef.bird.mfcc import COEFFICIENTS, cepstra_with_deltas
 from lifeclef.common.arrays import Array, Floats, Ints
+from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.method import Features
 
 _LEAST_FLOOR = 3e-3  # of the mean power: an empty band must not turn its rounding into song
+_ALWAYS_RECORDED = 2000  # Hz
 _SMOOTHING = 0.7  # in frames and bands
 _PEAK_WIDTH = 5  # in bands
 _CELL_FRAMES, _CELL_BANDS, _SWELL_CELLS = 8, 3, 9  # a swell fills 0.6 s and 27 bands
@@ -46,6 +48,10 @@ class FrontEnd(Listener):
         return replace(self, mel=self.mel.within(*frequencies)) if frequencies else self
 
     def read(self, path: Path, seconds: float | None = None) -> Iterator[Floats]:
+        if self.mel.low > _ALWAYS_RECORDED and (highest := sample_rate(path) / 2) <= self.mel.low:
+            raise LifeclefError(
+                f"it holds nothing above {highest:g} Hz, under the model's range"
+            )
         return read_pieces(path, self.rate, seconds or self.piece_seconds)
 
     def __call__(self, path: Path) -> Features:

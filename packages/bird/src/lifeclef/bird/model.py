@@ -4,13 +4,13 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self, TypedDict, Unpack, cast
 
 import numpy as np
 import pandas as pd
 
-from lifeclef.bird.birdnet import BirdnetListener, OwnLogits
-from lifeclef.bird.birdnet_files import CREDIT, NAME, BirdnetFiles
+from lifeclef.bird.birdnet import OwnLogits
+from lifeclef.bird.birdnet_files import NAME
 from lifeclef.bird.detection import (
     EVENT_THRESHOLD,
     WINDOW_THRESHOLD,
@@ -22,41 +22,35 @@ from lifeclef.bird.detection import (
 from lifeclef.bird.listening import Listener
 from lifeclef.bird.presence import Presence, fit_presence
 from lifeclef.bird.scanning import Scanner
-from lifeclef.bird.tflite_network import TfliteNetwork
 from lifeclef.common.arrays import Ints
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data
 from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
-from lifeclef.learn.calibration import Calibration
 from lifeclef.learn.model import Model
-from lifeclef.learn.model_folder import FORMAT_VERSION, Card
 from lifeclef.learn.places import Day, Position, locate
 from lifeclef.learn.prior import CEILING, MatchedPrior, Prior
-from lifeclef.learn.task import Task
-from lifeclef.learn.validation import Validation
 from lifeclef.learn.weights import load_weights, save_weights
 
 log = logging.getLogger(__name__)
 
 _PRESENCE = "presence.safetensors"
-# BirdNET's outputs for what is no wild species.
-_OTHER_SOUNDS = (
-    "Dog",
-    "Engine",
-    "Environmental",
-    "Fireworks",
-    "Gun",
-    "Human",
-    "Noise",
-    "Power",
-    "Siren",
-)
+
+
+class DetectOptions(TypedDict, total=False):
+    species: SpeciesList | None
+    threshold: float | None
+    windows: bool
+    prior: Prior | None
+    at: Position | None
+    date: Day | None
+    workers: int | None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class BirdModel(Model):
     presence: Presence
+    synonyms: Sequence[tuple[str, str]] = ()  # other names that a list may use
 
     @classmethod
     def trained(cls, model: Model) -> Self:
@@ -79,43 +73,27 @@ class BirdModel(Model):
         save_weights(self.presence, folder / _PRESENCE)
 
     def remarks(self) -> list[str]:
-        if self.card.backbones:
-            return []
-        return [
-            f"--method {NAME} is often more accurate. It downloads BirdNET, which is for "
-            "non-commercial use only, and scans ten times slower."
-        ]
+        remarks = []
+        if len(self.species) == 1:
+            remarks.append(
+                "It tells its species only from the kinds of sound in its unknowns. Unless they "
+                "hold the site's other birds, detect will report those too."
+            )
+        if not self.card.backbones:
+            remarks.append(
+                f"--method {NAME} is often more accurate. It downloads BirdNET, which is for "
+                "non-commercial use only, and is much slower to scan."
+            )
+        return remarks
 
-    def detect(
-        self,
-        audio: Data,
-        *,
-        species: SpeciesList | None = None,
-        threshold: float | None = None,
-        windows: bool = False,
-        prior: Prior | None = None,
-        at: Position | None = None,
-        date: Day | None = None,
-        workers: int | None = None,
-    ) -> pd.DataFrame:
+    def detect(self, audio: Data, **options: Unpack[DetectOptions]) -> pd.DataFrame:
         """Find when each species sounds in recordings of any length.
 
         Neighbouring windows in which a species reaches `threshold`, 0.5 by default, merge into one
         event. With `windows` they stay apart, and the default is 0.001, as scoring wants. Bad files
         are logged, and listed in `attrs["skipped"]`; `attrs["durations"]` has all the others.
         """
-        scans = list(
-            self.detect_chunks(
-                audio,
-                species=species,
-                threshold=threshold,
-                windows=windows,
-                prior=prior,
-                at=at,
-                date=date,
-                workers=workers,
-            )
-        )
+        scans = list(self.detect_chunks(audio, **options))
         found = pd.concat([part.detections for part in scans], ignore_index=True)
         files = pd.concat([part.files for part in scans])
         found.attrs["durations"] = dict(zip(files["file"], files["duration"], strict=True))
@@ -161,7 +139,7 @@ class BirdModel(Model):
         names = [
             line.partition("_")[0] if " " in line.partition("_")[0] else line for line in lines
         ]
-        taxa = Taxa([*self.species, *names], ids=list(self.card.class_ids.items()))
+        taxa = Taxa([*self.species, *names], self.synonyms, ids=list(self.card.class_ids.items()))
         own, wanted = taxa.numbers(self.species), taxa.numbers(names)
         if not np.isin(own, wanted).any():
             raise LifeclefError(
@@ -171,25 +149,3 @@ class BirdModel(Model):
         if lacking := np.array(names)[~np.isin(wanted, own)].tolist():
             log.warning("The model does not know, and so cannot find: %s.", list_some(lacking))
         return np.flatnonzero(np.isin(own, wanted))
-
-
-def ready_birdnet(task: Task, files: BirdnetFiles) -> BirdModel:
-    """Make a model of BirdNET as it comes, with its own species."""
-    log.info("%s %s (licence: %s).", CREDIT.name, CREDIT.revision, CREDIT.licence)
-    names: Sequence[str] = [scientific for scientific, _ in files.classes()]
-    columns = [i for i, name in enumerate(names) if name.split()[0] not in _OTHER_SOUNDS]
-    card = Card(
-        format_version=FORMAT_VERSION,
-        task=task.name,
-        method=NAME,
-        settings={},
-        backbones=(CREDIT,),
-        seed=0,
-        species=tuple(names[column] for column in columns),
-        class_ids={},
-        view_weights={},
-        validation=Validation(0, 0, 0, {}, 0.0, ()),
-        parts={},
-    )
-    listener, scorer = BirdnetListener(TfliteNetwork(files.network)), OwnLogits(np.array(columns))
-    return BirdModel(task, card, listener, scorer, Calibration.of_logits(), presence=Presence())

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # These were chosen on held-out training recordings, laid into synthetic noise.
 _RIVALRY = 0.6
 _REACH = 2  # windows on either side
+_LEAST_ABSENT = 10  # windows without a species for each with it, however few unknowns were given
 _MOST_LOST = 1.5  # times the best score that the species ever got wrongly
 
 
@@ -40,7 +41,7 @@ class Presence:
         return probabilities
 
     def contest(self, scores: Floats, species: Ints, rivals: Floats) -> Floats:
-        """Lower scores for their rivals, but so little that a clear second singer is still found."""
+        """Lower scores for their rivals, so little that a clear second singer is still found."""
         if not self.ceilings.size:
             return scores
         counted = np.minimum(np.minimum(rivals, scores), self.ceilings[species])
@@ -81,6 +82,12 @@ def fit_presence(held_out: HeldOut, held: Examples) -> Presence:
     ceilings = _MOST_LOST * np.where(is_known & ~is_present, scores, 0).max(axis=0)
     values = Presence(ceilings=ceilings).contest(scores[rows, species], species, rivals)
     is_present = is_present[rows, species]
+    # A score of 0, which says nothing, must never be a detection, whatever else was held out.
+    values, is_present = (
+        np.r_[values, np.zeros(len(held))],
+        np.r_[is_present, np.zeros(len(held), bool)],
+    )
+    weights = np.where(is_present, 1, max(1, _LEAST_ABSENT * len(held) / np.sum(~is_present)))
     spread = values.std() or 1.0
     # Platt's targets leave the doubt that so few observations call for.
     sure, unsure = 1 - 1 / (len(np.unique(held.groups)) + 2), 1 / (np.sum(~is_present) + 2)
@@ -88,7 +95,7 @@ def fit_presence(held_out: HeldOut, held: Examples) -> Presence:
 
     def loss(point: Floats) -> float:
         logits = point[0] * values / spread + point[1]
-        return float(np.sum(np.logaddexp(0, logits) - targets * logits) / len(held))
+        return float(weights @ (np.logaddexp(0, logits) - targets * logits) / len(held))
 
     scale, bias = minimize(loss, [1.0, -3.0], bounds=[(0, None), (None, None)]).x
     return Presence(float(scale / spread), float(bias), ceilings)

@@ -13,7 +13,6 @@ from lifeclef.common.arrays import Array, Ints
 from lifeclef.learn.method import Features, Scorer
 
 _WINDOWS_AT_ONCE = 24
-_SILENCE = -1e6  # as a score
 _SHORTEST_SHARE = 0.2  # of a window: a shorter end holds too little to measure the noise in
 
 
@@ -45,10 +44,10 @@ class Scanner:
         windows, done, finds, led = described(), 0, [], []
         while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
             scores = self.scorer.score(batch).scores
-            scores[[not features["sounds"] for features in batch]] = _SILENCE
-            led.append(leaders(scores))
+            sounds = np.array([[features["sounds"]] for features in batch])  # no digital silence
+            led.append(leaders(scores * sounds))
             listed = scores[:, self.species]
-            rows, columns = np.nonzero(self.presence.probabilities(listed) >= self.least)
+            rows, columns = np.nonzero(sounds & (self.presence.probabilities(listed) >= self.least))
             finds.append((done + rows, self.species[columns], listed[rows, columns]))
             done += len(batch)
         window, species, scores = map(np.concatenate, zip(*finds, strict=True))
@@ -56,6 +55,8 @@ class Scanner:
         return {
             "window": window,
             "species": species,
-            "probability": self.presence.probabilities(self.presence.contest(scores, species, rivals)),
+            "probability": self.presence.probabilities(
+                self.presence.contest(scores, species, rivals)
+            ),
             "seconds": np.asarray(samples / self.listener.rate),
         }

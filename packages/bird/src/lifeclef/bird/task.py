@@ -34,6 +34,7 @@ class BirdTask(Task):
         workers: int | None = None,
     ) -> BirdModel:
         """Train as any task does, on labelled recordings or timed annotations."""
+        from lifeclef.bird.lessons import read_unknown_sound
         from lifeclef.bird.model import BirdModel
         from lifeclef.common.outputs import refuse_existing, require_folder
 
@@ -46,7 +47,7 @@ class BirdTask(Task):
                 method=method,
                 backbone=backbone,
                 noisy=noisy,
-                unknowns=unknowns,
+                unknowns=None if unknowns is None else read_unknown_sound(unknowns, workers),
                 seed=seed,
                 workers=workers,
             )
@@ -56,13 +57,14 @@ class BirdTask(Task):
         return model
 
     def read_labelled(self, data: Data) -> pd.DataFrame:
-        from lifeclef.bird.bouts import read_labelled_sound
+        from lifeclef.bird.lessons import read_labelled_sound
 
         return read_labelled_sound(data)
 
     def load(self, folder: PathLike) -> BirdModel:
         """Open a model folder, or BirdNET as it comes: `birdnet`, or a folder that holds it."""
-        from lifeclef.bird.model import BirdModel, ready_birdnet
+        from lifeclef.bird.model import BirdModel
+        from lifeclef.bird.ready import ready_birdnet
         from lifeclef.learn.model_folder import CARD
 
         path = Path(folder)

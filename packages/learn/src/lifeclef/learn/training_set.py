@@ -1,8 +1,10 @@
 """From DATA to examples: reading, skipping, grouping and extracting."""
 
 import logging
+import os
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Bools, Ints
@@ -48,6 +50,9 @@ def read_training_set(
     records = with_exif(records[problems == ""].reset_index(drop=True))
     _trusted_species(records, skipped)  # to fail before the work
     links, is_trusted = find_links(records), _is_trusted(records)
+    _refuse_labelled(
+        records, records["is_unknown"] & np.isin(links["file"], links["file"][is_trusted])
+    )
     _warn_of_odd_labels(records[is_trusted], links["file"][is_trusted])
     same_recording = pd.factorize(records["cut_from"].replace("", None))[0]
     groups = join_links([*links.values(), same_recording, same_picture(records, workers)])
@@ -82,16 +87,26 @@ def _read_sources(task: Task, sources: Sources) -> pd.DataFrame:
         parts.append(task.read_labelled(sources.noisy).assign(is_noisy=True))
     if sources.unknowns is not None:
         unknowns = read_records(sources.unknowns, task.suffixes)
+        _refuse_labelled(unknowns, _origins(unknowns).isin(pd.concat(map(_origins, parts))))
         parts.append(unknowns.assign(species="", class_id="", is_noisy=False, is_unknown=True))
     records = pd.concat(parts, ignore_index=True)
     records = unify_species(records).assign(
         cut_from=records.get("cut_from", ""),
         is_unknown=records["is_unknown"].eq(True) if "is_unknown" in records else False,
     )
-    labelled = records.loc[~records["is_unknown"], "path"]
-    if len(both := records.loc[records["is_unknown"] & records["path"].isin(labelled), "query"]):
-        raise LifeclefError(f"Some unknowns are also labelled with a species: {list_some(both)}.")
     return records.drop_duplicates(["path", "species"], ignore_index=True)
+
+
+def _origins(records: pd.DataFrame) -> "pd.Series[str]":
+    """Give the file that each record is, or was cut from."""
+    paths = records["path"].map(os.path.realpath)
+    sources = records.get("cut_from", paths)
+    return sources.mask(sources.isna() | (sources == ""), paths)
+
+
+def _refuse_labelled(unknowns: pd.DataFrame, is_labelled: "Bools | pd.Series[bool]") -> None:
+    if len(both := unknowns["query"][is_labelled]):
+        raise LifeclefError(f"Some unknowns are also labelled with a species: {list_some(both)}.")
 
 
 def _is_trusted(records: pd.DataFrame) -> Bools:
