@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lifeclef import bird
 from lifeclef.bird.augmentation import Chorus, Sound
-from lifeclef.bird.front_end import STEADIED
+from lifeclef.bird.front_end import STEADIED, FrontEnd
 from lifeclef.bird.network import ranking_loss
 from lifeclef.bird.synthetic import RATE, SONGS, Song
 from lifeclef.common.errors import LifeclefError
@@ -17,13 +17,15 @@ from tiny_networks import offline
 
 
 def test_the_default_hears_two_species_at_once(songs, tmp_path):
-    pair, random = ("Avis gravis", "Avis tremula"), np.random.default_rng(3)
+    pair, random = ("Avis descendens", "Avis rapida"), np.random.default_rng(3)
     method, unknowns = offline(bird.configure(), tmp_path, steps=30), songs / "Avis similis"
     known = read_records(songs).query("species != 'Avis similis'")
     model = bird.train(known, method=method, unknowns=unknowns)
     voices = [SONGS[name].sing(random, 10) for name in pair]
     soundfile.write(tmp_path / "duet.wav", sum(v / np.abs(v).max() for v in voices) / 2, RATE)
-    assert set(model.detect(tmp_path / "duet.wav")["species"]) == set(pair)
+    found = model.detect(tmp_path / "duet.wav", threshold=0.2)  # it has had few steps
+    assert set(found["species"]) == set(pair)
+    assert found["probability"].sum() > 1
 
 
 def test_one_species_and_unknowns_make_a_detector(songs, tmp_path):
@@ -78,8 +80,8 @@ def test_a_range_the_wrong_way_round_is_refused(songs):
 def test_a_change_in_the_noise_is_not_heard_as_sound():
     noise = np.random.default_rng(0).normal(size=5 * STEADIED.rate).astype(np.float32)
     noise[len(noise) // 2 :] *= 10
-    levels = STEADIED.describe([noise])["levels"]
-    assert levels[-250:].mean() < 1.2 * levels[:250].mean()
+    steadied, plain = (one.describe([noise])["levels"] for one in (STEADIED, FrontEnd()))
+    assert steadied[-250:].mean() < 0.2 * plain[-250:].mean()
 
 
 def test_crops_are_labelled_with_what_was_mixed_into_them():

@@ -14,8 +14,8 @@ from numpy.random import Generator
 from lifeclef.common.arrays import Floats, Ints
 
 _SHIFT_BANDS, _STRETCH = 2.0, 0.15
-_DISTRACTOR_SHARE, _DUET_SHARE, _FAINT_SHARE = 0.12, 0.2, 0.5
-_DUET_DB, _FAINT_DB, _DISTANCE_DB, _TILT_DB = (-7, 3), (-30, -10), (-15, 3), (-5, 5)
+_DISTRACTOR_SHARE, _DUET_SHARE, _FAINT_SHARE = 0.12, 0.15, 0.5
+_DUET_DB, _FAINT_DB, _DISTANCE_DB, _TILT_DB = (-7, 3), (-30, -10), (-12, 3), (-5, 5)
 _LEAST_PEAK = 60  # times the noise floor: distance never takes a song below this
 # Targets other than 1: a background species may miss the crop, and a faint one may be inaudible.
 _BACKGROUND, _FAINT = 0.3, 0.01

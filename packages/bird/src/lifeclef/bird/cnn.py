@@ -23,7 +23,7 @@ _USUAL_RECORDS = 300  # beyond these, the steps grow with the square root of the
 # Of the distractors that are drawn: a few real ones must not crowd the synthetic kinds out.
 _MOST_REAL_SHARE, _UNKNOWNS_FOR_ALL = 0.7, 30
 _SOUNDS_IN_MEMORY = 512
-_FRAMES_FOR_A_CROP = 130  # only the livelier half of the crops are heard
+_FRAMES_FOR_A_CROP = 170  # only the liveliest crops are heard: 4 of the 9 in five seconds
 _MOST_CROPS = 48
 _CROPS_AT_ONCE = 8  # more fall out of the processor's cache
 
@@ -86,7 +86,7 @@ class Cnn(TrainsSongs):
 
     preprocessing: FrontEnd = STEADIED
     frequencies: tuple[float, float] | None = None  # in Hz, in place of the front end's
-    schedule: Schedule = Schedule(epochs=85, least_steps=150, batch=32, rate=0.06)
+    schedule: Schedule = Schedule(epochs=90, least_steps=150, batch=32, rate=0.07)
     frames: int = 128  # of a crop: a second
 
     def extractor(self, model: Path | None = None) -> FrontEnd:

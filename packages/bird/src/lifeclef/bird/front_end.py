@@ -49,9 +49,7 @@ class FrontEnd(Listener):
 
     def read(self, path: Path, seconds: float | None = None) -> Iterator[Floats]:
         if self.mel.low > _ALWAYS_RECORDED and (highest := sample_rate(path) / 2) <= self.mel.low:
-            raise LifeclefError(
-                f"it holds nothing above {highest:g} Hz, under the model's range"
-            )
+            raise LifeclefError(f"it holds nothing above {highest:g} Hz, under the model's range")
         return read_pieces(path, self.rate, seconds or self.piece_seconds)
 
     def __call__(self, path: Path) -> Features:

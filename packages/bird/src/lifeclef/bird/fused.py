@@ -35,7 +35,7 @@ class FusedSongs(TrainsSongs):
 
     cnn: Cnn = Cnn()
     mfcc: PeakPatches = MFCC
-    mfcc_weight: float = 15.0
+    mfcc_weight: float = 12.0
 
     def extractor(self, model: Path | None = None) -> FrontEnd:
         return self.cnn.extractor()

@@ -78,14 +78,15 @@ def _unannotated(folder: Source, events: pd.DataFrame, annotated: list[str]) -> 
 
 
 def _clips_of(events: pd.DataFrame) -> pd.DataFrame:
-    bouts = pd.concat(
+    parts = [
         describe_bouts(own).assign(
             file=str(file),
             cut_from=str(Path(str(path)).resolve()) if path else "",
             **{name: own[name].iloc[0] for name in _OF_THE_RECORDING if name in own},
         )
         for (file, path), own in events.groupby(["file", "path"], sort=False)
-    )
+    ]
+    bouts = pd.concat(parts)
     places = bouts[["cut_from", "start", "end"]].to_numpy().tolist()
     wanted: dict[Path, list[Span]] = {}
     for source, start, end in places:

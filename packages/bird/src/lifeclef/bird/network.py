@@ -18,7 +18,7 @@ from lifeclef.learn.networks.muon import Muon
 from lifeclef.learn.networks.steps import Course, best_device, run_steps
 from lifeclef.learn.schedule import Schedule
 
-_WIDTH = 192
+_WIDTH = 256
 _DROPOUT = 0.2
 _MASKED_FRAMES, _MASKED_BANDS = 12, 3
 _OTHER_RATE = 0.1  # of the convolutions'
@@ -28,11 +28,8 @@ _THREADS = torch.get_num_threads()
 _TORCH_GLOBALS = threading.Lock()
 
 
-def _layer(
-    inputs: int, outputs: int, kernel: tuple[int, int], stride: int = 1, gap: int = 1
-) -> nn.Module:
-    padding = (kernel[0] // 2 * gap, kernel[1] // 2)
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, (gap, 1), bias=False)
+def _layer(inputs: int, outputs: int, kernel: int, stride: int | tuple[int, int]) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -41,21 +38,20 @@ class SongNetwork(nn.Module):
 
     def __init__(self, bands: int, species: int) -> None:
         super().__init__()
-        self.shapes = nn.Sequential(
-            _layer(1, 24, (5, 5), 2), _layer(24, 48, (3, 3), 2), _layer(48, 64, (3, 3), 2)
+        self.shapes = nn.Sequential(_layer(1, 24, 5, 2), _layer(24, 48, 3, 2), _layer(48, 64, 3, 2))
+        # Pitch is added as a smooth code. Weights for each pitch made surer mistakes.
+        rates, phases = 8 * torch.rand(64, 1, 1), 2 * torch.pi * torch.rand(64, 1, 1)
+        self.pitch = nn.Parameter(
+            torch.cos(rates * torch.linspace(0, 1, -(-bands // 8)) + phases) / 2
         )
-        # From here on pitch is in the channels: the same shape means another bird an octave up.
-        self.phrases = nn.Sequential(
-            _layer(64 * -(-bands // 8), _WIDTH, (1, 1)), _layer(_WIDTH, _WIDTH, (3, 1), gap=2)
-        )
+        self.phrases = nn.Sequential(_layer(64, 64, 3, (2, 1)), _layer(64, _WIDTH, 1, 1))
         self.standardise = nn.BatchNorm1d(2 * _WIDTH)
         self.classify = nn.Linear(2 * _WIDTH, species)
         nn.init.constant_(self.classify.bias, -2)
 
     def embed(self, levels: Tensor) -> Tensor:
         levels = 4 * levels / (levels.amax(dim=(1, 2), keepdim=True) + 0.5)  # the loudest counts
-        shapes = self.shapes(levels[:, None])
-        phrases = self.phrases(shapes.transpose(2, 3).flatten(1, 2)[..., None])
+        phrases = self.phrases(self.shapes(levels[:, None]) + self.pitch)
         pooled = torch.cat([phrases.mean(dim=(2, 3)), phrases.amax(dim=(2, 3))], dim=1)
         embeddings: Tensor = self.standardise(pooled)
         return embeddings

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # A species that scores only because it sounds like a better one must not make a second event.
 # These were chosen on held-out training recordings, laid into synthetic noise.
-_RIVALRY = 0.6
+_RIVALRY = 0.7
 _REACH = 2  # windows on either side
 _LEAST_ABSENT = 10  # windows without a species for each with it, however few unknowns were given
 _MOST_LOST = 1.5  # times the best score that the species ever got wrongly
