@@ -64,7 +64,7 @@ class _Decoder:
         self.passed: list[int] = []  # the times of the frames that were counted, not decoded
         self.is_avi = container.format.name == "avi"  # which has a rate, but no true times
         self.damaged = 0  # packets
-        self.reached = 0.0  # seconds, in any track
+        self.reached = 0.0  # seconds: in any track, if only the whole file states a length
 
     def frames(self, place: Place, start: float) -> Generator[Frame, None, float]:
         number, time, size = -1, -self.interval, None
@@ -108,10 +108,11 @@ class _Decoder:
             for packet in self.container.demux():
                 if not packet.size:
                     continue
-                if (stamp := packet.pts or packet.dts) is not None:
+                is_ours, stamp = packet.stream_index == self.stream.index, packet.pts or packet.dts
+                if stamp is not None and (is_ours or not self.stream.duration):
                     end = (stamp + (packet.duration or 0)) * packet.time_base
                     self.reached = max(self.reached, float(end) - self.origin)
-                if packet.stream_index == self.stream.index:
+                if is_ours:
                     self.damaged += packet.is_corrupt
                     yield packet
         except av.FFmpegError:
@@ -139,6 +140,8 @@ class _Decoder:
     def _stated_length(self) -> float:
         if self.is_avi:  # FFmpeg cuts its duration to the file's size
             return float(self.stream.frames * self.stream.time_base)
+        if self.stream.duration:
+            return float(self.stream.duration * self.stream.time_base)
         length: float = (self.container.duration or 0) / av.time_base
         return length - self.origin
 

@@ -76,7 +76,7 @@ def boxes_of_cells(cells: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class MotionFinder:
-    threshold: float = 0.45
+    threshold: float = 0.45  # the best F1 on four FishCLEF 2015 training clips
 
     def size_for(self, frame: Size, zoom: float) -> Size:
         return motion_size(frame, zoom)

@@ -19,6 +19,7 @@ from lifeclef.fish.detector.network import FishNetwork, detection_loss
 from lifeclef.fish.detector.patches import Patches
 from lifeclef.fish.finders import SIDE_STEP, NetworkFinder
 from lifeclef.fish.frames import EVERY_FRAME
+from lifeclef.fish.labels import BOX
 from lifeclef.fish.lessons import Clip, Lessons
 from lifeclef.fish.model import Detector, DetectorCard
 from lifeclef.fish.scan_tables import box_table
@@ -102,15 +103,19 @@ def _score(
     finder: NetworkFinder, clips: list[Clip], workers: int | None
 ) -> dict[str, tuple[float | None, ...]]:
     """Run what `detect` runs, and score it as `evaluate` does."""
-    deployments = [replace(c.video.deployment, name=str(n)) for n, c in enumerate(clips)]
-    scans = map_deployments(
-        Scanner(finder, None, finder.threshold), deployments, EVERY_FRAME, workers
-    )
+    deployments = [clip.video.deployment for clip in clips]
+    scanner = Scanner(finder, None, finder.threshold)
+    scans = map_deployments(scanner, deployments, EVERY_FRAME, workers)
     found, true = [], []
-    for clip, deployment, scan in zip(clips, deployments, scans, strict=True):
-        if not isinstance(scan, Failure):
-            name = f"{deployment.name}.mp4"
-            found.append(box_table(deployment, scan).assign(video=name, species="", probability=1))
-            true.append(clip.video.boxes.drop(columns="path").assign(video=name))
-    figures = evaluate(pd.concat(found), pd.concat(true)).figures
+    for number, (clip, scan) in enumerate(zip(clips, scans, strict=True)):
+        if isinstance(scan, Failure):
+            continue
+        boxes, name = box_table(clip.video.deployment, scan), f"{number}.mp4"
+        # A box of no size says that its frame was looked at.
+        looked_at = pd.DataFrame({"frame": clip.video.listed} | dict.fromkeys(BOX, 0))
+        ours = boxes.loc[boxes["frame"].isin(clip.video.listed), ["frame", *BOX, "score"]]
+        theirs = clip.video.boxes[["frame", *BOX, "optional"]]
+        found += [part.assign(video=name) for part in (ours, looked_at)]
+        true += [part.assign(video=name) for part in (theirs, looked_at)]
+    figures = evaluate(*(pd.concat(side, ignore_index=True) for side in (found, true))).figures
     return {name: astuple(figures[name]) for name in ("precision", "recall", "f1")}
