@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pandas as pd
 
 from benchmarks.timing import LIFECLEF, peak_megabytes, process, race, real_data
 from lifeclef import fish
@@ -21,7 +20,7 @@ from lifeclef.fish.videos import find_video
 
 PEER = (sys.executable, Path(__file__).parent / "peers/mog2_mobilenet.py")
 DATA = real_data() / "fish"
-NAMES = pd.DataFrame({"synonym": ["Chaetodon Lununatus"], "accepted": ["Chaetodon Lunulatus"]})
+NAMES = "synonym,accepted\nChaetodon Lununatus,Chaetodon Lunulatus\n"
 ONE_CORE = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
@@ -67,8 +66,9 @@ def measure_detections(model: Path, head: Path, scratch: Path) -> None:
         },
         rounds=1,
     )
+    (names := scratch / "names.csv").write_text(NAMES)
     for run in (ours, theirs):
-        figures = evaluate(run, test, names=NAMES).figures
+        figures = evaluate(run, test, names=names).figures
         print(" ", run.stem, *(f"{n} {figures[n]}" for n in ("f1", "recall_70", "species_f1")))
 
 

@@ -17,6 +17,7 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import evaluate
 from lifeclef.fish import synthetic, task
 from lifeclef.fish.annotated import find_annotated, recordings
+from lifeclef.fish.counts import recount
 from lifeclef.fish.detector.network import detection_loss
 from lifeclef.fish.frames import Reading
 from lifeclef.fish.lessons import read_lessons
@@ -105,6 +106,9 @@ def test_bad_videos_are_listed_and_change_nothing_for_the_rest(cli, reef, video,
     tracks, counts = pd.read_csv("run.tracks.csv"), pd.read_csv("run.counts.csv")
     assert len(tracks) == 2 * counts["tracks"].sum() == 2 * run.groupby(["video", "track"]).ngroups
     truth = run.assign(query=run["video"] + ":" + run["track"].astype(str))[["query", "species"]]
+    again = recount("run.csv").query("max_n > 0").reset_index(drop=True)
+    seen = counts.query("max_n > 0").reset_index(drop=True)
+    pd.testing.assert_frame_equal(again, seen, check_dtype=False)
     assert evaluate("run.tracks.csv", truth.drop_duplicates())["top1"] == 1
 
 
@@ -120,6 +124,21 @@ def test_motion_stands_in_for_a_model(cli, reef, video):
     assert pd.read_csv("a.csv")["species"].isna().all()
     assert pd.read_csv("a.counts.csv")["species"].tolist() == ["unknown"]
     assert evaluate("a.csv", reef / "test")["f1"] > 0.6
+    assert recount("a.csv")["max_n"].item() == pd.read_csv("a.counts.csv")["max_n"].item() > 0
+
+
+def test_sampling_frames_loses_no_fish_in_those_frames(model, boxes, video):
+    sampled = model.detect(video, excerpt=fish.Excerpt(fps=1))
+    assert len(sampled) == pytest.approx((boxes["frame"] % 10 == 0).sum(), abs=2)
+
+
+def test_an_output_is_never_a_video_nor_taken_for_annotations(cli, tmp_path):
+    content = counting(tmp_path / "videos/a.mp4", 3).read_bytes()
+    detect = ("fish", "detect", "motion", "videos", "--overwrite", "--out")
+    assert "ends in .csv" in cli(*detect, "videos/a.mp4").err
+    assert Path("videos/a.mp4").read_bytes() == content
+    assert cli(*detect, "videos/a.csv", "--start", "0:00.04").status == 0
+    assert "no annotations" in cli("fish", "train", "videos/a.mp4", "--out", "model").err
 
 
 def test_a_model_of_crops_detects_from_the_masks(reef, video, tmp_path):
@@ -165,10 +184,13 @@ def test_the_drawn_video_plays_in_a_browser_and_shows_the_boxes(cli, video, boxe
     assert "not of other.mp4" in wrong.err
 
 
-def test_stills_show_each_maxn(cli, model, video):
+def test_stills_show_each_maxn(cli, model, video, write):
     (found,) = survey(video, model)
     found.boxes.to_csv("run.csv", index=False)
-    assert cli("fish", "stills", "run.csv", video.parent, "--out", "maxn").status == 0
+    write("maxn/earlier MaxN 9 frame 1.png")
+    assert (
+        cli("fish", "stills", "run.csv", video.parent, "--out", "maxn", "--overwrite").status == 0
+    )
     assert {path.name for path in Path("maxn").iterdir()} == {
         f"{video.name} {row.species} MaxN {row.max_n} frame {row.max_n_frame}.png"
         for row in found.counts[found.counts["max_n"] > 0].itertuples()
@@ -213,7 +235,9 @@ def test_training_says_what_videos_lack(tmp_path, write):
     with pytest.raises(LifeclefError, match="video but no annotations"):
         fish.train(tmp_path)
     write("a.xml", '<video><frame id="70"><object x="1" y="1" w="9" h="9"/></frame></video>')
-    with pytest.raises(LifeclefError, match="No box lies within its video"):
+    with pytest.raises(
+        LifeclefError, match="1 of 1 boxes lie outside the picture or after the end"
+    ):
         fish.train(tmp_path)
 
 

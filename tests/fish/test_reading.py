@@ -60,6 +60,7 @@ def test_a_folder_of_frames_is_read_in_natural_order_and_past_a_bad_one(tmp_path
     assert numbers == shown == [0, 1, 2, *range(4, 12)]
     assert times[-1] == 5.5
     assert "frame3.png" in problems[0]
+    assert read(tmp_path, frame_rate=2, start=1, fps=0.5) == ([2, 6, 10], [2, 6, 10], [1, 3, 5], {})
 
 
 def test_a_cameras_chapters_are_one_deployment(tmp_path):
@@ -74,8 +75,19 @@ def test_a_cameras_chapters_are_one_deployment(tmp_path):
     assert times == pytest.approx([0.92, 0.96, 1, 1.04])
 
 
+def test_no_deployment_runs_across_a_lost_chapter(tmp_path, write, caplog):
+    for name in ("GH010001", "GX010001", "GX030001", "GX050001"):
+        counting(tmp_path / f"{name}.MP4", 2)
+    write("GX040001.MP4", "no video")
+    Image.fromarray(numbered(0)).save(write("stills/1.png"))
+    joined = [[v.name[:4] for v in one.chapters] for one in find_footage(tmp_path).deployments]
+    assert joined == [["GH01"], ["GX01"], ["GX03", "GX04"], ["GX05"], ["stil"]]
+    assert caplog.text.count("a new deployment begins") == 2
+
+
 def test_a_table_joins_any_videos_in_its_order(tmp_path, write):
-    table = write("videos.csv", "File;Deployment ID\nb.mp4;reef\nc.mp4;\na.mp4;reef\n")
+    counting(tmp_path / "b.mp4", 2)
+    table = write("videos.csv", "File;Deployment ID\nb.mp4;reef\nc.mp4;\na.mp4;Reef\n")
     joined = {d.name: [v.name for v in d.chapters] for d in find_footage(table).deployments}
     assert joined == {"reef": ["b.mp4", "a.mp4"], "c.mp4": ["c.mp4"]}
 
@@ -90,6 +102,7 @@ def test_a_video_that_breaks_off_keeps_its_first_frames_and_says_so(tmp_path, su
     assert 10 < len(numbers) < 80
     assert numbers[:-1] == shown[:-1]
     assert f"breaks off after frame {numbers[-1]}" in problems[0]
+    assert number_of(next(frames_at(find_video(path).chapters[0], [9]))) == 9
 
 
 @pytest.mark.parametrize("rotation", [90, 180, -90])
@@ -102,7 +115,7 @@ def test_a_turned_camera_is_read_upright_by_both_decoders(tmp_path, rotation):
     assert number_of(next(frames_at(deployment.chapters[0], [1]))) == 11
 
 
-@pytest.mark.parametrize(("suffix", "codec"), [("flv", "flv"), ("mp4", "libx264")])
+@pytest.mark.parametrize(("suffix", "codec"), CONTAINERS)
 def test_seeking_is_exact(tmp_path, suffix, codec):
     video = find_video(counting(tmp_path / f"a.{suffix}", codec=codec)).chapters[0]
     assert list(map(number_of, frames_at(video, [41, 7, 59]))) == [41, 7, 59]
@@ -140,3 +153,5 @@ def test_4k_with_sound_and_telemetry_gives_every_frame_in_constant_memory(tmp_pa
 def test_real_videos_have_the_frames_that_their_source_states(real_data):
     numbers, _, _, problems = read(real_data / "fish/masks/f4k_gt_120/gt_120.flv")
     assert (len(numbers), problems) == (308, {})
+    # It has 5 frames a second, unevenly, and its header says 8.
+    assert read(real_data / "fish/masks/f4k_gt_120/gt_120.flv", fps=2.5)[0] == numbers[::2]

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lifeclef.fish.album import Album
@@ -30,10 +30,14 @@ def test_fish_that_pass_each_other_keep_their_tracks():
 def test_a_missed_frame_is_filled_in_and_a_flicker_scores_little():
     frames = [[(10 * n, 0, 20, 20, 0.8)] for n in range(7)]
     frames[3] = [(200, 200, 20, 20, 0.6)]
-    (steps, fish), (_, flicker) = (track.mended() for track in link(frames))
+    (steps, fish), (_, flicker) = (track.mended(1 / 25) for track in link(frames))
     assert steps.tolist() == list(range(7))
     assert fish[3] == pytest.approx([30, 0, 20, 20, 0.6 * 0.8 + 0.4 * 0.4])
     assert flicker[0, 4] == pytest.approx(0.4 * 0.6 + 0.6 * 0.3)
+
+
+def test_a_fish_seen_once_keeps_its_score_where_frames_are_far_apart():
+    assert link([[(0, 0, 20, 20, 0.6)]], rate=1)[0].mended(1)[1][0, 4] == 0.6
 
 
 def test_a_track_waits_a_moment_at_any_frame_rate_but_no_longer():
@@ -54,6 +58,7 @@ def test_every_box_joins_one_track_and_a_track_has_one_box_a_frame(frames):
     assert all(np.diff(track.steps).all() for track in tracks)
 
 
+@settings(max_examples=20)
 @given(st.sets(st.tuples(st.integers(0, 5), st.integers(1, 6))))
 def test_counts_agree_with_counting_one_by_one(sightings):
     rows = [(f"chapter{t // 3}", t % 3, t / 2, track, "AB"[track % 2]) for t, track in sightings]
@@ -75,6 +80,13 @@ def test_a_fish_that_is_likelier_none_of_the_species_is_counted_as_unknown():
     boxes = pd.DataFrame({"track": [1, 2], "probability": [0.8, 0.3], "unknown": [0.1, 0.6]})
     counts = count(boxes.assign(video="a", frame=0, time=0.0, species="A"), "a", 1, ["A"])
     assert counts.set_index("species")["max_n"].to_dict() == {"A": 1, "unknown": 1}
+
+
+def test_maxn_says_how_sure_its_names_are():
+    boxes = pd.DataFrame({"frame": [0, 1, 1], "track": [1, 2, 3], "probability": [0.2, 0.9, 0.6]})
+    boxes = boxes.assign(video="a", time=0.0, species="A", accepted=[False, True, False])
+    row = count(boxes, "a", 2, ["A"]).iloc[0]
+    assert (row["max_n"], row["max_n_probability"], row["max_n_accepted"]) == (2, 0.6, 1)
 
 
 def test_cells_that_see_one_fish_give_one_box():

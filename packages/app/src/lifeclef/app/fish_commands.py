@@ -14,17 +14,30 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_PART = "What is analysed"
 _MOST_SHOWN = 30  # rows of counts
 
 
 def _part(metavar: str, description: str) -> Any:
-    return typer.Option(
-        min=0, metavar=metavar, help=description, rich_help_panel="What is analysed"
-    )
+    return typer.Option(min=0, metavar=metavar, help=description, rich_help_panel=_PART)
 
 
-Start = Annotated[float, _part("SECONDS", "Begin this far into each deployment.")]
-Duration = Annotated[float | None, _part("SECONDS", "Stop after this long.")]
+def _seconds(text: str) -> float:
+    """Read a time.
+
+    >>> _seconds("90"), _seconds("1:30"), _seconds("1:00:00,5")
+    (90.0, 90.0, 3600.5)
+    """
+    parts = reversed(str(text).replace(",", ".").split(":"))
+    return sum(float(part) * 60.0**place for place, part in enumerate(parts))
+
+
+def _time(description: str) -> Any:
+    return typer.Option(parser=_seconds, metavar="TIME", help=description, rich_help_panel=_PART)
+
+
+Start = Annotated[float, _time("Begin this far into each deployment: seconds, or h:mm:ss.")]
+Duration = Annotated[float | None, _time("Stop after this long.")]
 Fps = Annotated[float | None, _part("N", "Take this many frames a second; by default, all.")]
 FrameRate = Annotated[float, _part("N", "The frames a second of a folder of pictures.")]
 Zoom = Annotated[float, _part("N", "Look at frames this many times larger, for small fish.")]
@@ -65,14 +78,16 @@ def detect(
 ) -> None:
     """Find, track, name and count fish. The counts and the tracks' rankings go beside --out."""
     from lifeclef import fish
+    from lifeclef.common.annotations import files_table
     from lifeclef.common.origin import write_origin
     from lifeclef.common.outputs import refuse_input
-    from lifeclef.fish.survey_files import counts_table, write_surveys
+    from lifeclef.fish.survey_files import counts_table, tracks_table, write_surveys
     from lifeclef.fish.surveys import survey
     from lifeclef.learn.model import skipped_list
     from lifeclef.learn.model_folder import CARD
 
-    refuse_input(out, videos)
+    for written in out, counts_table(out), tracks_table(out), files_table(out):
+        refuse_input(written, videos)
     is_untrained = model == Path("motion") and not (model / CARD).exists()
     surveys = survey(
         videos,
@@ -178,14 +193,18 @@ def _counts_text(counts: "pd.DataFrame", path: Path) -> str:
             row["species"],
             row["max_n"],
             _clock(row["max_n_time"]),
+            f"{row['max_n_probability']:.2f}".replace("nan", ""),
             f"{row['mean_count']:.3f}",
             row["tracks"],
         )
         for row in seen.head(_MOST_SHOWN).to_dict("records")
     ]
-    table = columns([("deployment", "species", "MaxN", "at", "MeanCount", "tracks"), *rows])
+    table = columns(
+        [("deployment", "species", "MaxN", "at", "probability", "MeanCount", "tracks"), *rows]
+    )
     return f"{table}\n{'The rest' if len(seen) > len(rows) else 'These'} are in {path}."
 
 
 def _clock(seconds: float) -> str:
-    return f"{seconds // 60:.0f}:{seconds % 60:04.1f}"
+    minutes, rest = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{rest:04.1f}"

@@ -1,5 +1,6 @@
 """Finding the annotated videos in training DATA, and which of them show one recording."""
 
+import logging
 import math
 import re
 from dataclasses import dataclass
@@ -8,16 +9,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lifeclef.common.annotations import files_table
 from lifeclef.common.arrays import Ints
 from lifeclef.common.boxes.reading import has_boxes, read_annotated_video
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media import PICTURES, VIDEOS, list_files, split_suffix
 from lifeclef.common.observations import find_links, join_links
 from lifeclef.common.records import read_records
-from lifeclef.common.tables import Data, Source, as_sources
+from lifeclef.common.tables import Data, Source, as_sources, describe
+from lifeclef.fish.chapters import take_and_chapter
 from lifeclef.fish.frames import Deployment, NoFramesError, Reading
-from lifeclef.fish.videos import as_video, renumbered, take_and_chapter
+from lifeclef.fish.videos import as_video, renumbered
 from lifeclef.learn.skipped import Skipped, skip
+
+log = logging.getLogger(__name__)
 
 _FISH4KNOWLEDGE = re.compile(r"[0-9a-f]{32}#\d{12}")  # clips that share this are one recording
 _ANNOTATIONS = (".xml", ".csv", ".json")
@@ -47,6 +52,10 @@ def find_annotated(data: Data) -> tuple[list[Annotated], list[Source], list[Skip
             others.append(source)
             continue
         found = read_annotated_video(source)
+        if found.is_scored and (found.rows["score"] < 1).any():
+            log.warning(
+                "%s has a model's scores, and its boxes are taken as true.", describe(source)
+            )
         on_disk = {
             n: as_video(n, path) for n, path in found.files[["video", "path"]].to_numpy() if path
         }
@@ -75,21 +84,28 @@ def _annotations_of(source: Source) -> Source:
     """A video stands for the annotations under its stem."""
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() not in VIDEOS:
         return source
-    beside = (Path(source).with_suffix(suffix) for suffix in _ANNOTATIONS)
-    return next(filter(has_boxes, beside), source)
+    if not (video := Path(source)).is_file():
+        return source
+    beside = [path for path in sorted(video.parent.iterdir()) if path.stem == video.stem]
+    theirs = (p for p in beside if p.suffix.lower() in _ANNOTATIONS and not files_table(p).exists())
+    if annotations := next(filter(has_boxes, theirs), None):
+        return annotations
+    raise _lacks_annotations(source)
 
 
 def _refuse_bare_videos(source: Source) -> None:
-    if isinstance(source, pd.DataFrame) or not (path := Path(source)).exists():
+    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
         return
-    suffixes = {
-        split_suffix(name)[1] for name in (list_files(path) if path.is_dir() else [path.name])
-    }
+    suffixes = {split_suffix(name)[1] for name in list_files(Path(source))}
     if suffixes & VIDEOS and not suffixes & PICTURES:
-        raise LifeclefError(
-            f"{source} has video but no annotations. Put FishCLEF XML, VIAME CSV or COCO JSON "
-            "beside each video, under the same stem."
-        )
+        raise _lacks_annotations(source)
+
+
+def _lacks_annotations(source: object) -> LifeclefError:
+    return LifeclefError(
+        f"{source} has video but no annotations. Put FishCLEF XML, VIAME CSV or COCO JSON "
+        "beside each video, under the same stem. What detect wrote does not count."
+    )
 
 
 def recordings(videos: list[Annotated]) -> Ints:

@@ -1,10 +1,16 @@
 """The counts that baited and fixed camera surveys publish."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from lifeclef.common.annotations import files_table
+from lifeclef.common.boxes.reading import read_boxes
+from lifeclef.common.tables import PathLike, read_table
+
 UNKNOWN = "unknown"
+MOMENT = ["species", "video", "frame"]
 COLUMNS = (
     "deployment",
     "species",
@@ -12,6 +18,8 @@ COLUMNS = (
     "max_n_time",
     "max_n_video",
     "max_n_frame",
+    "max_n_probability",
+    "max_n_accepted",
     "mean_count",
     "tracks",
     "first_time",
@@ -36,27 +44,64 @@ def count(
     1        B      0         NaN         0.0       0
     2  unknown      0         NaN         0.0       0
     """
-    boxes = boxes.assign(species=counted_as(boxes)).sort_values("time", kind="stable")
-    most, each = peaks(boxes), boxes.groupby("species")
+    boxes = boxes.assign(species=counted_as(boxes)).sort_values(
+        "time", kind="stable", ignore_index=True
+    )
+    boxes = boxes.reindex(columns=boxes.columns.union(["probability", "accepted"]))
+    least = boxes.groupby(MOMENT)["probability"].transform("min")
+    most, each = peaks(boxes.assign(least=least)), boxes.groupby("species")
     counts = pd.DataFrame(
         {
             "max_n": most["fish"],
             "max_n_time": most["time"],
             "max_n_video": most["video"],
             "max_n_frame": most["frame"].astype("Int64"),
+            "max_n_probability": most["least"],
+            "max_n_accepted": peaks(boxes[boxes["accepted"].eq(True)])["fish"],
             "mean_count": each.size() / frames,
             "tracks": each["track"].nunique(),
             "first_time": each["time"].min(),
         }
     ).reindex(list(dict.fromkeys([*species, *most.index, UNKNOWN])))
-    counts = counts.fillna({"max_n": 0, "mean_count": 0, "tracks": 0, "max_n_video": ""})
-    counts = counts.astype({"max_n": int, "tracks": int}).rename_axis("species").reset_index()
+    counts = counts.fillna(
+        {"max_n": 0, "max_n_accepted": 0, "mean_count": 0, "tracks": 0, "max_n_video": ""}
+    )
+    counts = (
+        counts.astype({"max_n": int, "max_n_accepted": int, "tracks": int})
+        .rename_axis("species")
+        .reset_index()
+    )
     return counts.assign(deployment=deployment, frames=frames)[list(COLUMNS)]
+
+
+def recount(detections: PathLike) -> pd.DataFrame:
+    """Count again from a table that `detect` wrote and a person corrected, and its list of files.
+
+    Where a name is corrected, empty the cell `unknown` too, so that it no longer counts.
+    """
+    needed = ("video", "deployment", "frames")
+    files = read_table(files_table(detections), dict.fromkeys(needed, ()), [(n,) for n in needed])
+    deployments = files.rows.set_index("video")["deployment"]
+    boxes = read_boxes(detections)
+    boxes = boxes.assign(
+        time=_numbers(boxes["time"]), accepted=boxes["accepted"].str.lower() == "true"
+    )
+    species, own = sorted(set(boxes["species"]) - {""}), boxes["video"].map(deployments)
+    frames = pd.Series(files.numbers("frames")).groupby(deployments.to_numpy(), sort=False).sum()
+    return pd.concat(
+        (count(boxes[own == name], str(name), int(n), species) for name, n in frames.items()),
+        ignore_index=True,
+    )
+
+
+def _numbers(cells: "pd.Series[Any]") -> "pd.Series[float]":
+    """The reader of boxes leaves the columns that it does not know as text."""
+    return pd.to_numeric(cells.replace(",", ".", regex=True), errors="coerce")
 
 
 def peaks(boxes: pd.DataFrame) -> pd.DataFrame:
     """Give, by species, a box of the first frame with the most, and their number as `fish`."""
-    fish = boxes.groupby(["species", "video", "frame"])["frame"].transform("size")
+    fish = boxes.groupby(MOMENT)["frame"].transform("size")
     crowded = boxes.assign(fish=fish).sort_values("fish", ascending=False, kind="stable")
     return crowded.drop_duplicates("species").set_index("species")
 
@@ -65,5 +110,5 @@ def counted_as(boxes: pd.DataFrame) -> "pd.Series[str]":
     """Give the name under which each box is counted."""
     is_unknown = boxes["species"] == ""
     if "unknown" in boxes:
-        is_unknown |= boxes["unknown"] > boxes["probability"]
+        is_unknown |= _numbers(boxes["unknown"]) > boxes["probability"]
     return boxes["species"].mask(is_unknown, UNKNOWN)

@@ -1,9 +1,11 @@
 """Decoding a video file with PyAV, which keeps going where a file has audio, data or damage."""
 
+import math
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,41 +15,54 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from lifeclef.common.arrays import Array
-from lifeclef.fish.frames import Frame, Place, Size
+from lifeclef.fish.frames import Chapter, Frame, Size
 
 _ONE_FRAME_A_PACKET = ("mov", "matroska")  # so that frames can be counted without decoding them
 _MOST_MISSING = 0.5  # seconds: a header may overstate a whole file's length by this much
 _USUAL_RATE = 25
+_MEASURED_FRAMES = 64
 
 
-def decode(path: Path, place: Place, start: float, threads: int) -> Generator[Frame, None, float]:
-    """Yield a file's frames, perhaps without those before `start`, and give its length."""
+def decode(path: Path, chapter: Chapter, start: float, threads: int) -> Iterator[Frame]:
+    """Yield a file's frames, perhaps without those before `start`."""
     try:
         container = _open(path)
     except OSError as error:
-        place.complain((error.strerror or str(error)).lower())
-        return 0.0
+        chapter.complain((error.strerror or str(error)).lower())
+        return
     except av.FFmpegError:
-        place.complain("it is not a video, or the camera stopped before it wrote the index")
-        return 0.0
+        chapter.complain("it is not a video, or the camera stopped before it wrote the index")
+        return
     with container:
         stream = container.streams.best("video")
         if stream is None or stream.codec_context is None:
-            place.complain("it has no video track that can be decoded")
-            return 0.0
-        return (yield from _Decoder(container, stream, threads).frames(place, start - place.begins))
+            chapter.complain("it has no video track that can be decoded")
+            return
+        yield from _Decoder(container, stream, threads).frames(chapter, start - chapter.begins)
 
 
 def read_header(path: Path) -> tuple[float, float]:
-    """Give the length in seconds and the frame rate that a file claims, which may be wrong."""
+    """Give the length in seconds and which a file claims, and its frame rate."""
     with suppress(OSError, av.FFmpegError, IndexError), _open(path) as container:
-        return (container.duration or 0) / av.time_base, _rate(container.streams.video[0])
+        stream = container.streams.video[0]
+        return (container.duration or 0) / av.time_base, _measured_rate(container, stream)
     return 0.0, _USUAL_RATE
 
 
 def _open(path: Path) -> InputContainer:
     # Given a relative name with a colon, FFmpeg would see a protocol in it.
     return av.open(str(path.absolute()), metadata_errors="replace")
+
+
+def _measured_rate(container: InputContainer, stream: Any) -> float:
+    """Where frames come unevenly, the header gives the fastest rate. The first frames tell."""
+    packets = islice(container.demux(stream), _MEASURED_FRAMES)
+    stamps = sorted(packet.pts for packet in packets if packet.pts is not None)
+    stamps = stamps[: len(stamps) * 3 // 4]  # among the last, some are yet to come
+    if len(set(stamps)) < 2 or container.format.name == "avi":
+        return _rate(stream)
+    measured = (len(stamps) - 1) / float((stamps[-1] - stamps[0]) * stream.time_base)
+    return _rate(stream) if math.isclose(measured, _rate(stream), rel_tol=0.05) else measured
 
 
 def _rate(stream: Any) -> float:
@@ -66,7 +81,7 @@ class _Decoder:
         self.damaged = 0  # packets
         self.reached = 0.0  # seconds: in any track, if only the whole file states a length
 
-    def frames(self, place: Place, start: float) -> Generator[Frame, None, float]:
+    def frames(self, chapter: Chapter, start: float) -> Iterator[Frame]:
         number, time, size = -1, -self.interval, None
         for picture in self._pictures(start):
             turns = round(picture.rotation / 90) % 4
@@ -76,19 +91,19 @@ class _Decoder:
             stated = time if self.is_avi or picture.time is None else picture.time - self.origin
             number, time = number + 1, stated if stated > time else time + self.interval
             pixels = partial(self._pixels, picture, turns)
-            yield Frame(number, place.begins + time, size, pixels, place.chapter)
+            yield Frame(number, chapter.begins + time, size, pixels, chapter.number)
         length, stated = time + self.interval, self._stated_length()
+        chapter.length = length
         if size is None:
-            place.complain("none of its frames can be decoded")
+            chapter.complain("none of its frames can be decoded")
         elif stated - max(self.reached, length) > _MOST_MISSING:
-            place.complain(
+            chapter.complain(
                 f"it breaks off after frame {number}, at {length:.1f} s of {stated:.1f}; "
                 "the frames before the break are kept"
             )
-            return stated
+            chapter.length = stated
         elif self.damaged:
-            place.complain(f"it is damaged; the {number + 1} frames that can be decoded are kept")
-        return length
+            chapter.complain(f"it is damaged; the {number + 1} frames that can be decoded are kept")
 
     def _pictures(self, start: float) -> Iterator[Any]:
         can_pass = start > 0 and self.container.format.name.startswith(_ONE_FRAME_A_PACKET)

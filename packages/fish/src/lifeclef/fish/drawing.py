@@ -18,17 +18,17 @@ from lifeclef.common.arrays import Array
 from lifeclef.common.boxes.reading import read_annotated_video
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.file_names import match_files
-from lifeclef.common.outputs import refuse_existing, refuse_input, staged_file, staged_folder
+from lifeclef.common.outputs import refuse_input, staged_file
 from lifeclef.common.tables import Data, PathLike, Source
-from lifeclef.fish.counts import counted_as, peaks
+from lifeclef.fish.counts import MOMENT, counted_as, peaks
 from lifeclef.fish.encoding import write_video
 from lifeclef.fish.frames import EVERY_FRAME, Excerpt, Reading, Size, Video, fitted
+from lifeclef.fish.picture_folders import picture_folder
 from lifeclef.fish.seeking import frames_at
 from lifeclef.fish.videos import find_footage, find_video, renumbered, report_damage
 from lifeclef.learn.progress import track
 from lifeclef.learn.skipped import Skipped, skip
 
-_MOMENT = ["species", "video", "frame"]
 _LEAST_PIXELS, _MOST_PIXELS = 640 * 480, 1920 * 1080  # names must be legible, and files small
 
 
@@ -41,6 +41,8 @@ def draw(
     overwrite: bool = False,
 ) -> list[Skipped]:
     """Write an MP4 of one video with its detections or annotations. Damage is returned."""
+    if Path(out).suffix.lower() != ".mp4":
+        raise LifeclefError(f"{out} will be an MP4 file: give it a name that ends in .mp4.")
     reading = Reading(find_video(video), excerpt, threads=0)
     refuse_input(
         Path(out), Path(video), *([] if isinstance(boxes, pd.DataFrame) else [Path(boxes)])
@@ -66,9 +68,9 @@ def draw(
 def stills(boxes: Source, videos: Data, out: PathLike, *, overwrite: bool = False) -> list[Skipped]:
     """Write the frame of each species' MaxN in each deployment, with the fish that it counts."""
     deployments, skipped = find_footage(videos).deployments, []
-    rows = _boxes_of(boxes, [video for one in deployments for video in one.chapters])
-    refuse_existing(Path(out), overwrite)
-    with staged_folder(Path(out), overwrite) as scratch:
+    chapters = [video for one in deployments for video in one.chapters]
+    rows = _boxes_of(boxes, chapters)
+    with picture_folder(Path(out), "* MaxN * frame *.png", chapters, overwrite) as scratch:
         for deployment in track(deployments, len(deployments), "Drawing"):
             own = pd.concat(rows[rows["video"] == video.name] for video in deployment.chapters)
             moments = peaks(own).reset_index()
@@ -78,7 +80,7 @@ def stills(boxes: Source, videos: Data, out: PathLike, *, overwrite: bool = Fals
                     pictures = frames_at(video, wanted["frame"].tolist())
                     for peak, pixels in zip(wanted.to_dict("records"), pictures, strict=True):
                         name = "{video} {species} MaxN {fish} frame {frame}.png".format_map(peak)
-                        shown = own.loc[(own[_MOMENT] == pd.Series(peak)[_MOMENT]).all(axis=1)]
+                        shown = own.loc[(own[MOMENT] == pd.Series(peak)[MOMENT]).all(axis=1)]
                         _still(pixels, shown).save(scratch / re.sub(r"[^\w #.\-]", "_", name))
                 except LifeclefError as error:
                     skipped.append(skip(video.name, str(error)))
@@ -93,8 +95,6 @@ def _boxes_of(source: Source, videos: list[Video]) -> pd.DataFrame:
         ours = list_some([video.name for video in videos], 3)
         raise LifeclefError(f"The boxes are of {list_some(found.names, 3)}, and not of {ours}.")
     rows = renumbered(found.renamed(names), videos).rows.sort_values("frame", kind="stable")
-    if "unknown" in rows:
-        rows["unknown"] = pd.to_numeric(rows["unknown"].str.replace(",", "."), errors="coerce")
     return rows.assign(species=counted_as(rows))
 
 

@@ -1,7 +1,7 @@
 """A deployment's frames as one stream, in constant memory."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ Size = tuple[int, int]  # width, height
 
 WHOLE_PICTURE = 1 << 30  # a side so long that no picture is shrunk as it is read
 _LEAST_ZOOM, _MOST_ZOOM = 0.25, 8
-_NEARLY_HALF = 0.45  # a tie must not be left to rounding
+_OVER_HALF = 0.55  # a tie must not be left to rounding
 _JITTER = 0.002  # seconds: containers round their times to the millisecond
 
 
@@ -48,6 +48,10 @@ class Excerpt:
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise LifeclefError(f"{name} is {value}, but must be above 0.")
 
+    def step(self, rate: float) -> int:
+        """Give the n for which every n-th frame of a video comes nearest to `fps`."""
+        return max(1, int(rate / self.fps + _OVER_HALF)) if self.fps else 1
+
 
 EVERY_FRAME = Excerpt()
 
@@ -78,18 +82,19 @@ class Reading:
     problems: dict[int, str] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Frame]:
-        excerpt, taken, previous = self.excerpt, -math.inf, 0.0
-        wait = 1 / excerpt.fps if excerpt.fps else 0
-        for frame in self._every_frame():
+        excerpt, is_empty = self.excerpt, True
+        firsts: dict[int, int] = {}  # the number of the first frame taken from each chapter
+        for frame, step in self._candidates():
             since = frame.time - excerpt.start + _JITTER
             if excerpt.duration is not None and since >= excerpt.duration:
                 break
-            # Taking the frame nearest to the time makes that every n-th, where the rate is steady.
-            if since >= 0 and since + _NEARLY_HALF * (since - previous) >= taken + wait:
-                taken = since
+            if (
+                since >= 0
+                and (frame.number - firsts.setdefault(frame.chapter, frame.number)) % step == 0
+            ):
+                is_empty = False
                 yield frame
-            previous = since
-        if taken < 0:
+        if is_empty:
             late = f"it has no frame after {excerpt.start:g} s"
             raise NoFramesError(self.deployment.name, next(iter(self.problems.values()), late))
 
@@ -108,27 +113,34 @@ class Reading:
         """Guess, for a progress bar, how many frames there will be."""
         excerpt, (seconds, rate) = self.excerpt, self.stated_length()
         seconds = min(seconds - excerpt.start, excerpt.duration or math.inf)
-        return max(1, round(seconds * min(rate, excerpt.fps or rate)))
+        return max(1, round(seconds * rate / excerpt.step(rate)))
 
-    def _every_frame(self) -> Iterator[Frame]:
-        from lifeclef.fish.decoding import decode  # FFmpeg is slow to import
+    def _candidates(self) -> Iterator[tuple[Frame, int]]:
+        """Yield at least the wanted frames, each with the step at which its video is taken."""
+        from lifeclef.fish.decoding import decode, read_header  # FFmpeg is slow to import
 
-        begins = 0.0
-        for chapter, video in enumerate(self.deployment.chapters):
-            place = Place(chapter, begins, partial(self.problems.__setitem__, chapter))
+        begins, excerpt = 0.0, self.excerpt
+        for number, video in enumerate(self.deployment.chapters):
+            chapter = Chapter(number, begins, partial(self.problems.__setitem__, number))
             if video.pictures:
-                begins += yield from _read_pictures(video, place, self.excerpt.frame_rate)
+                step = excerpt.step(excerpt.frame_rate)
+                frames = _read_pictures(video, chapter, excerpt)
+                chapter.length = len(video.pictures) / excerpt.frame_rate
             else:
-                begins += yield from decode(video.path, place, self.excerpt.start, self.threads)
+                step = excerpt.step(read_header(video.path)[1]) if excerpt.fps else 1
+                frames = decode(video.path, chapter, excerpt.start, self.threads)
+            yield from ((frame, step) for frame in frames)
+            begins += chapter.length
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a video lies in its deployment, and whom to tell of damage."""
+@dataclass
+class Chapter:
+    """A video as it is being read: where it lies in its deployment, and whom to tell of damage."""
 
-    chapter: int
-    begins: float
+    number: int
+    begins: float  # seconds
     complain: Callable[[str], None]
+    length: float = 0.0  # known once it has been read
 
 
 def fitted(size: Size, pixels: float, step: int = 1) -> Size:
@@ -151,8 +163,8 @@ def at_most(size: Size, pixels: float) -> Size:
     return size if math.prod(size) <= pixels else fitted(size, pixels, 2)
 
 
-def _read_pictures(video: Video, place: Place, rate: float) -> Generator[Frame, None, float]:
-    """Yield a folder's frames, and give its length. A bad picture costs only itself."""
+def _read_pictures(video: Video, chapter: Chapter, excerpt: Excerpt) -> Iterator[Frame]:
+    """Yield a folder's frames, decoding only those that are wanted. A bad one costs only itself."""
     import numpy as np
     from PIL import Image
 
@@ -161,14 +173,14 @@ def _read_pictures(video: Video, place: Place, rate: float) -> Generator[Frame, 
     def scaled(picture: Image.Image, size: Size) -> Array:
         return np.asarray(picture.resize(size, Image.Resampling.BOX))
 
-    bad = []
-    for number, name in enumerate(video.pictures):
+    bad, rate = [], excerpt.frame_rate
+    first = max(0, math.ceil((excerpt.start - chapter.begins - _JITTER) * rate))
+    for number in range(first, len(video.pictures), excerpt.step(rate)):
         try:
-            picture = read_picture(video.path / name, WHOLE_PICTURE)
+            picture = read_picture(video.path / video.pictures[number], WHOLE_PICTURE)
         except (LifeclefError, OSError):
-            bad.append(name)
-            place.complain(f"{len(bad)} of its frames cannot be read, from {bad[0]} on")
+            bad.append(video.pictures[number])
+            chapter.complain(f"{len(bad)} of its frames cannot be read, from {bad[0]} on")
             continue
-        time = place.begins + number / rate
-        yield Frame(number, time, picture.size, partial(scaled, picture), place.chapter)
-    return len(video.pictures) / rate
+        time = chapter.begins + number / rate
+        yield Frame(number, time, picture.size, partial(scaled, picture), chapter.number)

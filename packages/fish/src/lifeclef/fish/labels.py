@@ -34,7 +34,7 @@ def prepare_labels(boxes: pd.DataFrame, listed: list[int], most_frames: int) -> 
         frames[int(frame)].append(np.array([*box, not is_optional]))
     crops, names = [], []
     for species, track in _tracks(sure):
-        steps, mended = track.mended()
+        steps, mended = track.mended(interval=1)
         is_gap = ~np.isin(steps, track.steps)
         for step, box in zip(steps[is_gap].tolist(), mended[is_gap], strict=True):
             frames[step].append(np.array([*box[:4], False]))

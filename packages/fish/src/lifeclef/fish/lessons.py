@@ -17,7 +17,7 @@ from lifeclef.common.tables import Data, Source, as_sources
 from lifeclef.fish.annotated import Annotated, analysis_pixels, find_annotated, recordings
 from lifeclef.fish.deployments import map_deployments
 from lifeclef.fish.frames import EVERY_FRAME
-from lifeclef.fish.harvest import Harvester, Picture
+from lifeclef.fish.harvest import Harvest, Harvester, Picture
 from lifeclef.fish.labels import Labels, prepare_labels
 from lifeclef.fish.videos import report_damage
 from lifeclef.learn.cache import cache_folder
@@ -27,6 +27,7 @@ from lifeclef.learn.workers import Failure
 log = logging.getLogger(__name__)
 
 _MOST_PIXELS = 300_000_000  # in all the frames that are held for the detector: 1 to 2 GB
+_MOST_LOST = 0.05  # of a video's boxes; in the FishCLEF 2015 training set, at most 0.001
 _ANY_FISH = "fish"  # the one species of annotations that name none
 
 
@@ -62,7 +63,7 @@ def read_lessons(data: Data, unknowns: Data | None, workers: int | None) -> Less
     for video, recording, own, harvest in zip(
         videos, recordings(videos), labels, harvests, strict=True
     ):
-        if isinstance(harvest, Failure):
+        if isinstance(harvest := _checked(harvest, own), Failure):
             skipped.append(skip(video.deployment.name, harvest.reason))
             continue
         skipped += report_damage(video.deployment, harvest.problems)
@@ -75,11 +76,25 @@ def read_lessons(data: Data, unknowns: Data | None, workers: int | None) -> Less
             path = _cached(crop[:, ::-1] if place % 2 else crop)
             rows.append((str(path), query, own.species[place], f"recording {recording}"))
     if not any(picture.boxes[:, 4].any() for clip in clips for picture in clip.pictures):
-        raise LifeclefError("No box lies within its video. Do the annotations belong to it?")
+        raise none_usable(skipped) if skipped else LifeclefError("No listed frame has a box.")
     crops = pd.DataFrame(rows, columns=["path", "query", "species", "observation"])
     for is_scenery, part in crops.groupby(crops["species"] == ""):
         (strangers if is_scenery else others).append(part)
     return Lessons(others, strangers, clips, pixels, skipped)
+
+
+def _checked(harvest: Harvest | Failure, labels: Labels) -> Harvest | Failure:
+    """Many boxes that do not fit were drawn on a larger or longer copy, and so all are amiss."""
+    if isinstance(harvest, Failure) or harvest.problems:
+        return harvest
+    wished = int(sum(boxes[:, 4].sum() for boxes in labels.wishes.frames.values()))
+    lost = wished - int(sum(picture.boxes[:, 4].sum() for picture in harvest.pictures))
+    if lost > _MOST_LOST * wished:
+        return Failure(
+            f"{lost} of {wished} boxes lie outside the picture or after the end; give the copy "
+            "of the video that was annotated"
+        )
+    return harvest
 
 
 def _labels(videos: list[Annotated], has_crops: bool) -> list[Labels]:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from lifeclef.common.tables import PathLike
     from lifeclef.learn.skipped import Skipped
 
+_MASKS = "[0-9]" * 6 + ".png"
+
 
 def motion(
     video: PathLike,
@@ -30,8 +32,8 @@ def motion(
     """
     import cv2  # workers import this module, and must start quickly
 
-    from lifeclef.common.outputs import refuse_existing, refuse_input, staged_folder
     from lifeclef.fish.background import views
+    from lifeclef.fish.picture_folders import picture_folder
     from lifeclef.fish.subtraction import MOVING, SUBTRACTIONS, motion_size
     from lifeclef.fish.videos import find_video, report_damage
     from lifeclef.learn.progress import track
@@ -40,19 +42,13 @@ def motion(
         choices = ", ".join(SUBTRACTIONS)
         raise LifeclefError(f"There is no motion method '{method}': choose from {choices}.")
     check_zoom(zoom)
-    folder, reading = Path(out), Reading(find_video(video), excerpt, threads=0)
-    refuse_input(folder, reading.deployment.chapters[0].path)
-    refuse_existing(folder, overwrite)
-    outdated = {path.name for path in folder.glob("[0-9]" * 6 + ".png")}
+    reading = Reading(find_video(video), excerpt, threads=0)
     scored = SUBTRACTIONS[method](views(reading, lambda size: motion_size(size, zoom)))
-    with staged_folder(folder, overwrite) as scratch:
+    with picture_folder(Path(out), _MASKS, reading.deployment.chapters, overwrite) as scratch:
         for view, scores in track(scored, reading.expected_frames(), "Subtracting"):
             picture = cv2.resize(scores, view.frame.size)
             if not graded:
                 picture = cv2.threshold(picture, MOVING - 1, 255, cv2.THRESH_BINARY)[1]
             name = f"{view.frame.number:06}.png"
             (scratch / name).write_bytes(cv2.imencode(".png", picture)[1].tobytes())
-            outdated.discard(name)
-    for name in outdated:  # they would pass for this video's
-        (folder / name).unlink()
     return report_damage(reading.deployment, reading.problems)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self, Unpack, cast
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from lifeclef.common.tables import Data
 from lifeclef.fish.crops import CropExtractor
 from lifeclef.fish.finders import Finder, MotionFinder, NetworkFinder
 from lifeclef.fish.scanning import Namer
-from lifeclef.fish.surveys import survey
+from lifeclef.fish.surveys import SurveyOptions, survey
 from lifeclef.learn.model import Model
 from lifeclef.learn.model_folder import damaged
 from lifeclef.learn.onnx_network import OnnxNetwork
@@ -67,7 +67,7 @@ class FishModel(Model):
     def namer(self) -> Namer:
         return Namer(cast(CropExtractor, self.extractor), self.scorer)
 
-    def detect(self, videos: Data, **options: Any) -> pd.DataFrame:
+    def detect(self, videos: Data, **options: Unpack[SurveyOptions]) -> pd.DataFrame:
         """Give the detections table. Bad videos are logged, and listed in `attrs["skipped"]`.
 
         The options are those of `lifeclef.fish.surveys.survey`, which also gives the counts.

@@ -48,6 +48,11 @@ class Scan:
     tracks: list[FoundTrack] = field(default_factory=list)
     problems: dict[int, str] = field(default_factory=dict)
 
+    @property
+    def interval(self) -> float:
+        """The mean seconds between the analysed frames so far."""
+        return (self.times[-1] - self.times[0]) / max(1, len(self.times) - 1) or 1.0
+
 
 @dataclass(frozen=True)
 class Scanner:
@@ -62,7 +67,8 @@ class Scanner:
 
         def finish(tracks: list[Track]) -> None:
             for track in tracks:
-                if track in albums and (found := self._finished(track, albums.pop(track), view)):
+                album = albums.pop(track, None)
+                if album and (found := self._finished(track, album, view, scan.interval)):
                     scan.tracks.append(found)
 
         found = self.finder.find(views(reading, lambda size: self.finder.size_for(size, self.zoom)))
@@ -88,8 +94,10 @@ class Scanner:
             return view.pixels
         return view.frame.pixels(crop_size(view.frame.size, math.prod(view.pixels.shape[:2])))
 
-    def _finished(self, track: Track, album: Album, view: View) -> FoundTrack | None:
-        steps, boxes = track.mended()
+    def _finished(
+        self, track: Track, album: Album, view: View, interval: float
+    ) -> FoundTrack | None:
+        steps, boxes = track.mended(interval)
         is_kept = boxes[:, 4] >= self.threshold
         if not is_kept.any():
             return None

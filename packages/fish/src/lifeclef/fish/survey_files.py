@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common.annotations import files_table
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.media import PICTURES, VIDEOS
 from lifeclef.common.outputs import append_csv, refuse_existing, staged_text
 from lifeclef.common.tables import PathLike
 from lifeclef.fish.surveys import Survey
@@ -31,6 +33,8 @@ def write_surveys(
     surveys: Iterable[Survey], out: PathLike, *, overwrite: bool = False
 ) -> tuple[pd.DataFrame, list[Skipped]]:
     """Stream surveys into `out` and its three companions. Gives the counts, and what was lost."""
+    if Path(out).suffix.lower() in {*VIDEOS, *PICTURES, ".xml", ".json"}:
+        raise LifeclefError(f"{out} will be a CSV table: give it a name that ends in .csv.")
     paths = Path(out), tracks_table(out), counts_table(out), files_table(out)
     counts, skipped = [], []
     refuse_existing(skipped_list(out), overwrite)

@@ -38,6 +38,17 @@ _COLUMNS = [
 ]
 
 
+class SurveyOptions(AnswerOptions, total=False):
+    """As `survey` takes them."""
+
+    excerpt: Excerpt
+    threshold: float | None
+    zoom: float
+    at: Position | None
+    date: Day | None
+    workers: int | None
+
+
 @dataclass(frozen=True)
 class Survey:
     """What one deployment showed."""
@@ -87,8 +98,7 @@ def survey(
             continue
         if latest:
             yield latest
-            skipped = []
-        skipped += report_damage(deployment, scan.problems)
+        lost, skipped = skipped + report_damage(deployment, scan.problems), []
         if model and answerer:  # how novel one deployment is says nothing of the next
             judge = Judge(model.calibration, model.novelty, options.get("unknown_share"))
             answerer = replace(answerer, judge=judge)
@@ -96,10 +106,10 @@ def survey(
         tracks = _ranked_tracks(deployment, scan, answerer, own)
         boxes = _named(box_table(deployment, scan), tracks)
         counts = count(boxes, deployment.name, len(scan.times), model.species if model else ())
-        latest = Survey(boxes, tracks, counts, file_table(deployment, scan), skipped)
+        latest = Survey(boxes, tracks, counts, file_table(deployment, scan), lost)
     if not latest:
         raise none_usable(skipped)
-    yield latest
+    yield replace(latest, skipped=latest.skipped + skipped)
 
 
 def _ranked_tracks(

@@ -12,7 +12,8 @@ _RESIZING_COST = 1.0  # of a box's growing e-fold
 _WAITING_COST = 0.1  # of each frame without the fish, up to a few
 _MOMENTUM = 0.5  # the share of its last speed that a fish keeps
 _LEAST_PATIENCE, _PATIENCE_SECONDS = 3, 0.2  # in frames, and in time: a track then ends
-_NEIGHBOURS = np.array([0.1, 0.2, 0.4, 0.2, 0.1])  # their weights in a box's score
+_MOST_NEIGHBOURS = 20  # on each side
+_HALF_LIFE = 0.04  # seconds: a box this far off has half the say in another's score
 
 
 @dataclass(eq=False)
@@ -32,17 +33,19 @@ class Track:
         self.boxes.append(box)
         self.seen = time
 
-    def mended(self) -> tuple[Ints, Floats]:
+    def mended(self, interval: float) -> tuple[Ints, Floats]:
         """Give a box for every step, with gaps filled and each score shared with its neighbours.
 
-        So a fish that is missed for a frame is still counted, and a flicker scores little.
+        So a fish that is missed for a frame is still counted, and a flicker scores little. Steps
+        are `interval` seconds apart. Distant ones share nothing, so that sampling loses no fish.
         """
         steps, seen = np.arange(self.steps[0], self.steps[-1] + 1), np.array(self.boxes)
         boxes = np.column_stack([np.interp(steps, self.steps, column) for column in seen.T])
         boxes[~np.isin(steps, self.steps), 4] /= 2
-        reach = len(_NEIGHBOURS) // 2
+        reach = min(round(2 * _HALF_LIFE / interval), _MOST_NEIGHBOURS)
+        weights = 0.5 ** (np.abs(np.arange(-reach, reach + 1)) * interval / _HALF_LIFE)
         scores = np.pad(boxes[:, 4], reach, constant_values=boxes[[0, -1], 4] / 2)
-        boxes[:, 4] = np.convolve(scores, _NEIGHBOURS, "valid")
+        boxes[:, 4] = np.convolve(scores, weights / weights.sum(), "valid")
         return steps, boxes
 
 

@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from posixpath import dirname
 
 import pandas as pd
 
@@ -13,16 +14,16 @@ from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.viame import in_decoded_frames
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.media import PICTURES, VIDEOS, list_files, list_frames, split_suffix
+from lifeclef.common.names import fold
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, Source, as_sources
+from lifeclef.fish.chapters import take_and_chapter, unbroken
 from lifeclef.fish.decoding import read_header
 from lifeclef.fish.frames import Deployment, Video
 from lifeclef.learn.skipped import Skipped
 
 log = logging.getLogger(__name__)
 
-# GoPro: GX010042, GX020042... or, on older cameras, GOPR0042, GP010042...
-_CHAPTER = re.compile(r"G(?:OPR|[HXP](?P<chapter>\d\d))(?P<take>\d{4})", re.IGNORECASE)
 _TABLES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet"})
 
 
@@ -40,15 +41,18 @@ def find_footage(videos: Data) -> Footage:
         raise LifeclefError(f"Two videos are both called {repeated.iloc[0]}: rename one.")
     stated = records.get("deployment", pd.Series("", records.index)).fillna("")
     members: defaultdict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
-    for row, (path, deployment) in enumerate(zip(records["path"], stated, strict=True)):
-        take, chapter = ("", 0) if deployment else take_and_chapter(Path(path))
-        members[deployment, take].append((chapter, row))
+    for row, (path, name) in enumerate(zip(records["path"], stated, strict=True)):
+        take, chapter = ("", len(members[fold(name), ""])) if name else take_and_chapter(Path(path))
+        members[fold(name), take].append((chapter, row))
     deployments, firsts = [], []
-    for (name, _), rows in members.items():
-        own = records.iloc[[row for _, row in sorted(rows)]]
-        chapters = tuple(map(as_video, own["query"], own["path"]))
-        deployments.append(Deployment(name or chapters[0].name, chapters))
-        firsts.append(own.index[0])
+    for numbered in members.values():
+        chapters, rows = zip(*sorted(numbered), strict=True)
+        own = [as_video(records["query"][row], records["path"][row]) for row in rows]
+        for part in unbroken(own, chapters):
+            name, first = stated[rows[0]], own[part.start].name
+            name = f"{name} from {first}" if name and part.start else name or first
+            deployments.append(Deployment(name, tuple(own[part])))
+            firsts.append(rows[part.start])
     return Footage(deployments, records.loc[firsts].reset_index(drop=True))
 
 
@@ -96,24 +100,13 @@ def _records(source: Source) -> pd.DataFrame:
 
 
 def _below(folder: Path) -> dict[str, Path]:
-    """Pictures count as frames only where there is no video: else they are a camera's photos."""
+    """Pictures in a folder with a video are a camera's photos. Any others are frames."""
     names = list(list_files(folder))
     videos = [name for name in names if split_suffix(name)[1] in VIDEOS]
-    pictures = [name for name in names if split_suffix(name)[1] in PICTURES]
-    if videos:
-        if pictures:
-            log.info(
-                "%s: left out %s beside the videos.", folder, counted(len(pictures), "picture")
-            )
-        return {name: folder / name for name in videos}
-    folders = dict.fromkeys(str(PurePosixPath(name).parent) for name in pictures)
-    return {folder.resolve().name if name == "." else name: folder / name for name in folders}
-
-
-def take_and_chapter(path: Path) -> tuple[str, int]:
-    if match := _CHAPTER.fullmatch(path.stem):
-        return str(path.with_name(match["take"])), int(match["chapter"] or 0)
-    return str(path), 0
+    homes = Counter(dirname(name) for name in names if split_suffix(name)[1] in PICTURES)
+    if photos := sum(homes.pop(dirname(name), 0) for name in videos):
+        log.info("%s: left out %s beside the videos.", folder, counted(photos, "picture"))
+    return {name or folder.resolve().name: folder / name for name in sorted([*videos, *homes])}
 
 
 def as_video(name: str, written: str) -> Video:

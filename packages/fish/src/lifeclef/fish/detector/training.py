@@ -117,5 +117,7 @@ def _score(
         theirs = clip.video.boxes[["frame", *BOX, "optional"]]
         found += [part.assign(video=name) for part in (ours, looked_at)]
         true += [part.assign(video=name) for part in (theirs, looked_at)]
-    figures = evaluate(*(pd.concat(side, ignore_index=True) for side in (found, true))).figures
+    figures = evaluate(
+        pd.concat(found, ignore_index=True), pd.concat(true, ignore_index=True)
+    ).figures
     return {name: astuple(figures[name]) for name in ("precision", "recall", "f1")}

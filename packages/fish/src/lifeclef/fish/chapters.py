@@ -1,0 +1,44 @@
+"""Which of a camera's files follow each other without a break."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lifeclef.fish.decoding import read_header
+from lifeclef.fish.frames import Video
+
+log = logging.getLogger(__name__)
+
+# GoPro: GX010042, GX020042... or, on older cameras, GOPR0042, GP010042...
+_CHAPTER = re.compile(r"G(?:OPR|(?P<kind>[HXP])(?P<chapter>\d\d))(?P<take>\d{4})", re.IGNORECASE)
+
+
+def take_and_chapter(path: Path) -> tuple[str, int]:
+    """Give a key that a recording's chapters share, and this one's place among them from 0.
+
+    >>> take_and_chapter(Path("GX020042.MP4")), take_and_chapter(Path("GP010042.MP4"))
+    (('X0042', 1), ('P0042', 1))
+    """
+    if not (match := _CHAPTER.fullmatch(path.stem)):
+        return str(path), 0
+    kind, chapter = (match["kind"] or "P").upper(), int(match["chapter"] or 0)
+    return str(path.with_name(kind + match["take"])), chapter - (kind != "P")
+
+
+def unbroken(videos: Sequence[Video], chapters: Sequence[int]) -> Iterator[slice]:
+    """Cut after a chapter that is missing or has no length, since later times are unknown."""
+    start = 0
+    for row, video in enumerate(videos):
+        before = videos[row - 1]
+        follows = chapters[row] == (chapters[row - 1] + 1 if row else 0)
+        if follows and (not row or before.pictures or read_header(before.path)[0]):
+            continue
+        log.warning(
+            "The chapter before %s is missing or cannot be read, so a new deployment begins there.",
+            video.name,
+        )
+        if row:
+            yield slice(start, row)
+            start = row
+    yield slice(start, len(videos))
