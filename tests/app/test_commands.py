@@ -126,6 +126,7 @@ def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
     for copy in range(8):
         shutil.copytree(songs, tmp_path / f"data{copy}")
     command = [*LIFECLEF, "bird", "train", *(f"data{n}" for n in range(8)), "--out", "out/model"]
+    command += ["--method", "mfcc-baseline"]
     options = {"cwd": tmp_path, "env": os.environ | {"LIFECLEF_CACHE": str(tmp_path / "cache")}}
     process = subprocess.Popen(
         command,

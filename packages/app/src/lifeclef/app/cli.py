@@ -7,7 +7,13 @@ from collections.abc import Sequence
 
 import typer
 
-from lifeclef.app import geo_commands, review_commands, run_commands, split_commands
+from lifeclef.app import (
+    geo_commands,
+    report_commands,
+    review_commands,
+    run_commands,
+    split_commands,
+)
 from lifeclef.app.demo import demo
 from lifeclef.app.task_commands import TASKS, task_commands
 from lifeclef.common.errors import LifeclefError
@@ -31,8 +37,9 @@ for command, example in (
     (run_commands.evaluate, "evaluate predictions.csv sets/test.csv --by species"),
     (run_commands.compare, "compare a.csv b.csv --truth sets/test.csv"),
     (run_commands.fuse, "fuse a.csv b.csv --out fused.csv"),
-    (run_commands.export, "export predictions.csv --format birdclef2014 --out run.txt"),
     (review_commands.review, "review detections.csv"),
+    (report_commands.report, "report detections.csv --deployments sites.csv --out report.html"),
+    (report_commands.export, "export detections.csv --format darwin-core --out gbif.zip"),
     (run_commands.validate, "validate run.txt --protocol birdclef2014"),
     (run_commands.protocols, "protocols"),
 ):

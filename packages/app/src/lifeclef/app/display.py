@@ -32,7 +32,7 @@ def evaluation_text(evaluation: Evaluation, by: str | None) -> str:
         for name, figure in evaluation.figures.items()
     ]
     has_intervals = any(not math.isnan(figure.low) for figure in evaluation.figures.values())
-    lines = [_sizes(evaluation) + ", with 95% intervals" * has_intervals + ":"]
+    lines = [sizes(evaluation) + ", with 95% intervals" * has_intervals + ":"]
     lines.append(columns(figures, "  "))
     for name, table in evaluation.tables.items():
         if name not in _ONLY_IN_JSON and len(table):
@@ -47,7 +47,7 @@ def evaluation_text(evaluation: Evaluation, by: str | None) -> str:
     return "\n".join(lines)
 
 
-def _sizes(evaluation: Evaluation) -> str:
+def sizes(evaluation: Evaluation) -> str:
     count, facts = evaluation.queries, evaluation.facts
     unanswered = f" ({evaluation.missing:,} unanswered)" if evaluation.missing else ""
     if evaluation.kind == "rankings":

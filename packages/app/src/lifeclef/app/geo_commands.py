@@ -88,6 +88,7 @@ def train(
     """Learn where species are, and say how well."""
     from lifeclef import geo
     from lifeclef.app.geo_summary import training_text
+    from lifeclef.app.report.training import write_training_report
     from lifeclef.geo.methods import find_method
 
     options.as_usage_error(find_method, method)
@@ -112,6 +113,7 @@ def train(
         overwrite=overwrite,
     )
     print(training_text(model, out))
+    write_training_report(model, out)
     log.info("Wrote %s.", out)
 
 

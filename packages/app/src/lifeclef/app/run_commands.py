@@ -1,4 +1,4 @@
-"""Commands that score, compare, combine and convert runs."""
+"""Commands that score, compare, combine and check runs."""
 
 import logging
 from pathlib import Path
@@ -134,70 +134,6 @@ def fuse(
     )
     write_run(fused, out, overwrite=overwrite)
     log.info("Wrote %s.", out)
-
-
-def _check_format(name: str) -> str:
-    from lifeclef.common.detection_formats import FORMATS
-    from lifeclef.common.protocols import PROTOCOLS
-
-    choices = [*FORMATS, *(name for name, rules in PROTOCOLS.items() if rules.run_format)]
-    if name.lower() not in choices:
-        raise typer.BadParameter(f"There is no format '{name}'. Choose from {', '.join(choices)}.")
-    return name.lower()
-
-
-def export(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="Predictions or detections.")],
-    layout: Annotated[
-        str,
-        typer.Option(
-            "--format",
-            metavar="NAME",
-            callback=_check_format,
-            help="raven, audacity, kaggle, viame, coco, or one of: lifeclef protocols.",
-        ),
-    ],
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH",
-            help="A file, or a folder for a file per recording. By default, standard output.",
-        ),
-    ] = None,
-    data: options.IdData = None,
-    names: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="TABLE", help="A detected species, and the name to write, on each row."
-        ),
-    ] = None,
-    classes: Annotated[
-        Path | None,
-        typer.Option(metavar="LIST", help="Write only these detected species: Kaggle's columns."),
-    ] = None,
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Write a run as an edition's file, or detections for Raven, Audacity, VIAME or COCO."""
-    from lifeclef.common import detection_formats, official
-    from lifeclef.common.annotations import files_table
-    from lifeclef.common.outputs import refuse_input
-
-    if out is not None:
-        refuse_input(out, run, files_table(run), *data or (), *filter(None, (names, classes)))
-    if layout in detection_formats.FORMATS:
-        if data:
-            raise typer.BadParameter("--data is for predictions. For detections, use --names.")
-        texts = detection_formats.export_detections(
-            run, layout, out, names=names, classes=classes, overwrite=overwrite
-        )
-    elif names or classes:
-        raise typer.BadParameter("--names and --classes are for detections. Use --data.")
-    else:
-        texts = {layout: official.export(run, layout, out, data=data, overwrite=overwrite)}
-    if out is None:
-        print(detection_formats.only_text(texts), end="")
-    else:
-        log.info("Wrote %s.", f"{counted(len(texts), 'file')} in {out}" if out.is_dir() else out)
 
 
 def validate(

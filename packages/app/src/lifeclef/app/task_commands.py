@@ -114,6 +114,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         overwrite: options.Overwrite = False,
     ) -> None:
         """Learn species from labelled files, and say how well."""
+        from lifeclef.app.report.training import write_training_report
         from lifeclef.app.review.training_note import note_training
         from lifeclef.app.training_summary import training_text
         from lifeclef.learn.model_folder import SKIPPED
@@ -135,6 +136,7 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         given = {"method": method, "backbone": backbone, "frequencies": frequencies, "rate": rate}
         note_training(model, out, data, given | {"noisy": noisy, "unknowns": unknowns})
         print(training_text(model, out))
+        write_training_report(model, out)
         options.finish(out, len(model.findings.skipped), out / SKIPPED)
 
     @commands.command(

@@ -1,5 +1,6 @@
 """The note beside a table that says which model made it, and from which DATA."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,6 +20,7 @@ class Origin:
 
     model: str = ""  # a folder, or the name of a ready-made model
     data: tuple[str, ...] = ()
+    digest: str = ""  # of the model as it was: its folder may since have been trained over
 
 
 def origin_file(table: PathLike) -> Path:
@@ -28,6 +30,12 @@ def origin_file(table: PathLike) -> Path:
     'may.origin.json'
     """
     return Path(table).with_suffix(".origin.json")
+
+
+def model_digest(model: PathLike) -> str:
+    """Digest a model's card, which holds its weights' checksums. It is "" if there is none."""
+    card = Path(model) / "model.json"
+    return hashlib.sha256(card.read_bytes()).hexdigest()[:8] if card.is_file() else ""
 
 
 def write_origin(table: PathLike, model: PathLike, data: Iterable[PathLike]) -> None:
@@ -42,7 +50,7 @@ def write_origin(table: PathLike, model: PathLike, data: Iterable[PathLike]) -> 
         return str(whole)
 
     name = f"./{relative(model)}" if Path(model).is_dir() else str(model)
-    text = msgspec.json.encode(Origin(name, tuple(map(relative, data))))
+    text = msgspec.json.encode(Origin(name, tuple(map(relative, data)), model_digest(model)))
     with staged_file(origin_file(table), overwrite=True) as scratch:
         scratch.write_bytes(msgspec.json.format(text) + b"\n")
 
@@ -60,4 +68,4 @@ def read_origin(table: PathLike) -> Origin:
     if model.startswith("./"):
         model = os.path.normpath(folder / model.removeprefix("./"))
     data = (os.path.normpath(folder / name) for name in origin.data)
-    return Origin(model, tuple(name for name in data if Path(name).exists()))
+    return Origin(model, tuple(name for name in data if Path(name).exists()), origin.digest)

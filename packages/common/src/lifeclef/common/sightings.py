@@ -39,6 +39,7 @@ class Sightings:
     source: Path | None = None  # the file that was read
     origin: Origin = Origin()
     data: Sequence[Source] = ()  # where the media were sought
+    annotations: Annotations | None = None  # detections as they were read, for scoring
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -51,18 +52,12 @@ class Sightings:
         rows = _SUMMARIES[self.kind](self.table).rename(columns={NAME_COLUMN[self.kind]: "name"})
         rows = rows.astype(dict.fromkeys(("id", "name", "species"), "str")).reset_index(drop=True)
         files = self.files.set_index("name")["path"]
-        mediums = [_medium(path or name, self.kind) for name, path in files.items()]
+        mediums = [medium_of(path or str(name), self.kind) for name, path in files.items()]
         rows["path"] = recode(rows["name"], files, "str").fillna("")
         rows["medium"] = recode(rows["name"], pd.Series(mediums, files.index), "str").fillna("")
         for column in (*_NUMBERS, *_PLACE):
             rows[column] = pd.to_numeric(rows.get(column, np.nan), errors="coerce")
         return pd.DataFrame(rows[[*COLUMNS, *(name for name in rows if name not in COLUMNS)]])
-
-    def annotations(self) -> Annotations:
-        """Give detections as their reader would, had they been changed as `table` was."""
-        key = NAME_COLUMN[self.kind]
-        files = self.files.rename(columns={"name": key})
-        return Annotations(self.table.drop(columns="id"), files, files[[key]], True)
 
 
 def read_sightings(source: Source, data: Data | None = None) -> Sightings:
@@ -76,13 +71,14 @@ def read_sightings(source: Source, data: Data | None = None) -> Sightings:
           id   medium species  probability
     0  a.jpg  picture       y          0.7
     """
-    path = None if isinstance(source, pd.DataFrame) else _main_table(Path(source))
+    path = None if isinstance(source, pd.DataFrame) else main_table(Path(source))
     source = source if path is None else path
     origin = read_origin(path) if path and path.is_file() else Origin()
     sources = list(origin.data if data is None else as_sources(data))
     kind = detected_in(source) or "rankings"
     if kind == "masks":
         raise LifeclefError(f"{describe(source)} holds pictures, not a table of answers.")
+    found = None
     if kind == "rankings":
         table = read_run(source)
         table["id"] = table["query"]
@@ -96,10 +92,11 @@ def read_sightings(source: Source, data: Data | None = None) -> Sightings:
     paths = find_paths(files.loc[sought, "name"].tolist(), sources, near)
     better = pd.Series(paths, files.index[sought], "str").replace("", None)
     files["path"] = better.reindex(files.index).fillna(files["path"])
-    return Sightings(kind, table, files, path, origin, sources)
+    return Sightings(kind, table, files, path, origin, sources, found)
 
 
-def _main_table(path: Path) -> Path:
+def main_table(path: Path) -> Path:
+    """Give the detections that a table of tracks lies beside, and any other table as it is."""
     if not path.exists():
         raise LifeclefError(f"{path} does not exist.")
     boxes = path.with_name(path.name.replace(".tracks.", "."))
@@ -153,8 +150,9 @@ _SUMMARIES = {
 }
 
 
-def _medium(path: object, kind: Kind) -> str:
-    suffix = media.split_suffix(str(path))[1]
+def medium_of(path: str, kind: Kind = "rankings") -> str:
+    """Say what a file holds: picture, sound, video, or "" if it is no media file."""
+    suffix = media.split_suffix(path)[1]
     if kind != "rankings":
         return "sound" if kind == "events" else "video"
     return "picture" if suffix in media.PICTURES else "sound" if suffix in media.SOUNDS else ""

@@ -25,9 +25,9 @@ _PAPER, _INK = np.array([252, 251, 247]), np.array([16, 28, 44])
 def excerpt(path: Path, span: tuple[float, float] | None, seconds: float) -> tuple[Floats, int]:
     """Give mono samples of a span, or of the file, and their rate. They last `seconds` at most."""
     start, end = span or (0, _SOUGHT_SECONDS)
-    margin = max(0, min(_LEAST_SECONDS, seconds) - (end - start)) / 2
-    start, end = max(0, start - margin), min(end + margin, start + max(seconds, _SOUGHT_SECONDS))
-    samples = _read(path, start, end)
+    length = min(max(end - start, min(_LEAST_SECONDS, seconds)), max(seconds, _SOUGHT_SECONDS))
+    start = max(0, min(start, (start + end - length) / 2))
+    samples = _read(path, start, start + length)
     if len(samples) < _WINDOW:
         raise LifeclefError(f"it holds no sound after {start:g} s")
     size = round(seconds * RATE)

@@ -26,6 +26,7 @@ def boxed_fish(
         view = shape * scale
         first = (corner + (sides - view) / 2).clip(None, frame.size - view).clip(0)
         picture = frame.crop((*first, *(first + view))).resize(size, Image.Resampling.BICUBIC)
-        outline = [*((corner - first) / scale - 2), *((corner + sides - first) / scale + 2)]
+        outline = [*((corner - first) / scale - 4), *((corner + sides - first) / scale + 4)]
+        ImageDraw.Draw(picture).rectangle(outline, outline="black", width=3)  # for bright water
         ImageDraw.Draw(picture).rectangle(outline, outline=_YELLOW, width=2)
         yield picture
