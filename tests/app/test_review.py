@@ -171,11 +171,12 @@ def test_the_sample_gives_a_threshold_that_flows_into_the_table(opened, photos):
     while view["claim"]:
         seen.append(view["claim"]["probability"])
         verdict = "confirmed" if seen[-1] > 0.5 else "rejected"
-        view = page.decide(view["claim"]["number"], verdict, queue="sample")
+        claim = view["claim"]["number"]
+        view = page.decide(claim, verdict, queue="sample", last=claim)
     assert 27 <= len(seen) <= 30
     assert min(seen[:10]) < 0.25
     assert max(seen[:10]) > 0.85
-    estimate = page.view(queue="sample", label=0)["site"]["estimate"]
+    estimate = view["site"]["estimate"]
     assert estimate["precision"][1] < (scores > 0.5).mean() < estimate["precision"][2]
     assert 0.45 < estimate["threshold"] < 0.7
     assert page.post("threshold", label=0, use=True).json()["thresholds"] == ["Acer"]
@@ -204,11 +205,11 @@ def test_intervals_and_thresholds_keep_their_promise_at_simulated_sites():
     assert np.mean(found) > 0.75
 
 
-def test_a_species_that_was_checked_whole_has_its_exact_precision():
+def test_a_species_checked_whole_has_its_exact_precision_but_five_verdicts_give_no_threshold():
     scores = Scores(np.array([0.2, 0.4, 0.6, 0.8, 0.8]))
     estimate = scores.estimate(np.arange(5), np.array([True, False, True, True, True]), 0.9)
     assert estimate.precision == pytest.approx((0.8, 0.8, 0.8))
-    assert (estimate.threshold, estimate.kept) == (0.6, 3)
+    assert (estimate.threshold, estimate.kept) == (np.inf, 0)
 
 
 def test_more_like_this_needs_no_model_and_passes_over_a_bad_file(opened, photos, write):
@@ -219,7 +220,7 @@ def test_more_like_this_needs_no_model_and_passes_over_a_bad_file(opened, photos
         time.sleep(0.05)
     assert page.queue(queue="like", like=1)[0] == 1
     assert sorted(page.queue(queue="like", like=1)) == [1, 3, 5, 7]
-    assert "cannot be read" in page.view(queue="like", like=8)["detail"]
+    assert "cannot be read" in page.view(queue="like", like=8)["problem"]
 
 
 def test_known_examples_are_labelled_data_and_what_was_named(opened, photos, write):

@@ -83,6 +83,9 @@ def test_photos_through_a_kill_and_a_second_tab_to_a_model_with_a_new_species(
         while tab.claim is not None:
             assert tab.text("proposed") == truth[tab.file]
             tab.press("y")
+        tab.press(*["ArrowRight"] * 4, "ArrowDown")  # one species' sample
+        assert tab.text("site-title").endswith("at this site")
+        assert " right in the sample" in tab.text("site-precision")
         tab.press("e")
         command = tab.text("training-command").split()
         assert command[:5] == ["lifeclef", "plant", "train", "labelled", "run.reviewed.csv"]
@@ -112,6 +115,8 @@ def test_from_unlabelled_sound_through_birdnet_and_the_page_to_a_model(browser, 
         assert not tab.page.is_visible("#stage .playhead")
         tab.press(" ")
         tab.page.wait_for_selector("#stage .playhead", state="visible")
+        tab.press("m")
+        tab.page.wait_for_selector(f"#left:text('{len(heard)} left')")
         while tab.claim is not None:
             file, start, end = heard.loc[tab.claim, ["file", "start", "end"]]
             own = truth[(truth["file"] == file) & (truth["start"] < end) & (truth["end"] > start)]
@@ -148,6 +153,8 @@ def test_from_unlabelled_video_through_motion_and_the_page_to_a_model(browser, c
         assert tab.widths("#stage img") == [968]
         tab.press(" ")
         assert tab.widths("#stage img[src*=close]") == [640]
+        tab.press("m")
+        tab.page.wait_for_selector(f"#left:text('{len(tracks)} left')")
         names = []
         while tab.claim is not None:
             species = species_of(tracks[tab.claim])

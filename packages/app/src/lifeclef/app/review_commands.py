@@ -65,10 +65,14 @@ def review(
                 "Give train the files with nothing in them: --unknowns %s", unknowns_table(export)
             )
         return
-    from lifeclef.app.review.server import serve
-    from lifeclef.app.review.session import open_session
+    from lifeclef.app.review import review
 
-    with open_session(
-        predictions, data=data or None, examples=examples or (), model=model, decisions=decisions
-    ) as session:
-        serve(session, port, open_browser=browser)
+    review(
+        predictions,
+        data=data or None,
+        examples=examples or (),
+        model=model,
+        decisions=decisions,
+        port=port,
+        open_browser=browser,
+    )

@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from lifeclef.common.errors import LifeclefError
 
@@ -27,10 +26,16 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
             content = file.read(most_bytes)
     except OSError as error:
         raise LifeclefError(f"{path} cannot be read: {error.strerror}.") from error
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = content.decode() if content.isascii() else _decoded(content)
     if "\0" in text[:4096]:
         raise LifeclefError(f"{path} is not a text file, a workbook or a known kind of media file.")
     return text
+
+
+def _decoded(content: bytes) -> str:
+    from bs4.dammit import UnicodeDammit  # slow to import
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_workbook(path: Path) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Finding on disk the files that a table names by their relative paths."""
 
+import os
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
@@ -74,8 +75,25 @@ def _paths_in(source: Source, names: list[str]) -> dict[str, str]:
 
 
 def _below(folder: Path, names: Sequence[str]) -> dict[str, str]:
-    paths = {name: media.locate(name, folder) for name in names}
-    return {name: path for name, path in paths.items() if posixpath.exists(path)}
+    """For many names, listing each folder once is far quicker than asking for each file."""
+    listed: dict[str, set[str]] = {}
+    paths, top = {}, os.path.join(folder, "")  # noqa: PTH118
+    for name in names:
+        parent, _, file = name.rpartition("/")
+        if parent not in listed:
+            is_below = len(names) > 2 * _SAMPLE and not Path(name).anchor
+            listed[parent] = _files_in(folder / parent) if is_below else set()
+        if file in listed[parent]:
+            paths[name] = top + name
+        elif posixpath.exists(path := media.locate(name, folder)):
+            paths[name] = path
+    return paths
+
+
+def _files_in(folder: Path) -> set[str]:
+    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+        return {entry.name for entry in entries if entry.is_file()}
+    return set()
 
 
 def _likely_folder(names: Sequence[str], near: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Exhibits as vectors: the model's own embeddings, or plain features if there is no model."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,10 +18,11 @@ from lifeclef.bird.baseline import MfccStatistics
 from lifeclef.bird.excerpts import cut as cut_sound
 from lifeclef.bird.listening import Listener
 from lifeclef.common.arrays import Floats
+from lifeclef.common.decisions import Box
 from lifeclef.fish.colour import Colour
 from lifeclef.fish.crops import CropExtractor
 from lifeclef.fish.crops import cut as cut_crop
-from lifeclef.fish.seeking import frames_at
+from lifeclef.fish.frames import Deployment, Reading
 from lifeclef.fish.videos import as_video
 from lifeclef.learn.cache import digest
 from lifeclef.learn.method import Extractor, Features, Scorer
@@ -64,18 +66,25 @@ class Describer:
             yield place, [listener.describe([soxr.resample(samples, rate, listener.rate)])]
 
     def _tracks(self, path: Path, own: Sequence[Exhibit]) -> Iterator[tuple[int, list[Features]]]:
-        chosen = [
-            spread([box for box in one.boxes if box.video == one.path], _CROPS) for one in own
-        ]
-        numbers = [box.frame for boxes in chosen for box in boxes]
-        frames = frames_at(as_video(str(path), str(path)), numbers)
-        for place, boxes in enumerate(chosen):
-            crops = [
-                cut_crop(pixels, np.array(box[2:]) / np.tile(pixels.shape[1::-1], 2))
-                for box, pixels in zip(boxes, frames, strict=False)
-            ]
-            extractor = cast(CropExtractor, self.extractor)
-            yield place, [extractor.describe(Image.fromarray(crop)) for crop in crops]
+        """Read the video once, and keep no frame."""
+        wanted: defaultdict[int, list[tuple[int, Box]]] = defaultdict(list)
+        counts, described = [], defaultdict(list)
+        for place, track in enumerate(own):
+            boxes = spread([box for box in track.boxes if box.video == track.path], _CROPS)
+            counts.append(len(boxes))
+            for box in boxes:
+                wanted[box.frame].append((place, box))
+        extractor, video = cast(CropExtractor, self.extractor), as_video(str(path), str(path))
+        for frame in Reading(Deployment(video.name, (video,))):
+            if here := wanted.pop(frame.number, None):
+                pixels = frame.pixels(frame.size)
+                for place, box in here:
+                    crop = cut_crop(pixels, np.array(box[2:]) / np.tile(frame.size, 2))
+                    described[place].append(extractor.describe(Image.fromarray(crop)))
+                    if len(described[place]) == counts[place]:
+                        yield place, described.pop(place)
+            if not wanted:
+                break
 
 
 def load_describer(task: str, model: str) -> Describer:

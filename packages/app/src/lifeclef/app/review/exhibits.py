@@ -34,8 +34,8 @@ _SIZES: dict[Look, tuple[int, int]] = {
     "close": (3200, 3200),
 }
 _SPECTROGRAMS: dict[Look, tuple[int, int]] = {"small": (480, 240), "large": (1000, 400)}
-_STILL, _COLUMNS, _STILLS = (320, 240), 3, 6
-_FILM, _FILM_FRAMES, _FILM_MILLISECONDS = (640, 480), 24, 100
+_STILL, _GRIDS = (320, 240), ((3, 2), (2, 2), (2, 1), (1, 1))
+_FILM, _FILM_FRAMES, _FILM_MILLISECONDS = (640, 480), 16, 150
 
 
 @dataclass(frozen=True)
@@ -114,11 +114,11 @@ def _render(exhibit: Exhibit, look: Look) -> Preview:
         film = io.BytesIO()
         first.save(film, "WEBP", append_images=others, duration=_FILM_MILLISECONDS, method=0)
         return Preview(film.getvalue())
-    stills = list(_stills(spread(exhibit.boxes, _STILLS), _STILL))
-    rows, columns = -(-len(stills) // _COLUMNS), min(len(stills), _COLUMNS)
+    columns, rows = next(grid for grid in _GRIDS if grid[0] * grid[1] <= len(exhibit.boxes))
+    stills = _stills(spread(exhibit.boxes, columns * rows), _STILL)
     sheet = Image.new("RGB", (columns * (_STILL[0] + 4) - 4, rows * (_STILL[1] + 4) - 4))
     for place, still in enumerate(stills):
-        row_number, column = divmod(place, _COLUMNS)
+        row_number, column = divmod(place, columns)
         sheet.paste(still, (column * (_STILL[0] + 4), row_number * (_STILL[1] + 4)))
     return Preview(as_jpeg(sheet))
 

@@ -36,7 +36,7 @@ class Likeness:
         self._problem = ""
         self._has = np.zeros(len(self.desk.claims), bool)
         self._vectors = np.zeros((len(self._has), 0), np.float32)
-        self._standard = 0, self._vectors  # and how many claims had a vector when it was made
+        self._compared = 0, self._vectors  # and how many claims had a vector when it was made
         self._first = 0
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
@@ -47,20 +47,21 @@ class Likeness:
         if self._thread is None:
             self._thread = threading.Thread(target=self._describe_all, daemon=True)
             self._thread.start()
-        if self._problem:
-            raise LifeclefError(self._problem)
         has, is_open = self._has.copy(), self.desk.states == OPEN
         if not has[claim]:
-            if self.tried == len(has):
-                raise LifeclefError("Its file cannot be read, so nothing is like it.")
             return np.array([claim] if is_open[claim] else [], np.int64)
-        if has.sum() != self._standard[0]:
-            self._standard = int(has.sum()), _standardised(self._vectors, has)
-        vectors = self._standard[1]
+        if has.sum() != self._compared[0]:
+            self._compared = int(has.sum()), _centred(self._vectors, has)
+        vectors = self._compared[1]
         likeness = vectors @ vectors[self._guides(claim)].mean(axis=0)
         likeness[claim] = np.inf
         left = np.flatnonzero(has & is_open)
         return left[np.argsort(-likeness[left], kind="stable")]
+
+    def problem(self, claim: int) -> str:
+        """Say why nothing like a claim will be found, if that is so."""
+        is_lost = self.tried == len(self._has) and not self._has[claim]
+        return self._problem or "Its file cannot be read, so nothing is like it." * is_lost
 
     def close(self) -> None:
         self._stop.set()
@@ -138,9 +139,9 @@ class Likeness:
         self.tried += 1
 
 
-def _standardised(vectors: Floats, has: Bools) -> Floats:
+def _centred(vectors: Floats, has: Bools) -> Floats:
     """What all the records of a site share, such as its water or its hum, makes none alike."""
     some = vectors[np.flatnonzero(has)[:: 1 + has.sum() // 2000]]
-    standard = unit((vectors - some.mean(axis=0)) / (some.std(axis=0) + 1e-6))
-    standard[~has] = 0
-    return standard
+    centred = unit(vectors - some.mean(axis=0))
+    centred[~has] = 0
+    return centred

@@ -67,7 +67,7 @@ class Queues:
 
     def is_settled(self, label: int, estimate: Estimate) -> bool:
         """That a small sample finds no sure threshold settles nothing."""
-        wanted = min(SAMPLE_SIZE, len(self.scores(label)[0]))
+        wanted = np.clip(len(self.scores(label)[0]), LEAST_SAMPLE, SAMPLE_SIZE)
         is_hopeless = np.isinf(estimate.guess) and len(self.checked_sample(label)) >= wanted
         return bool(estimate.kept or is_hopeless)
 

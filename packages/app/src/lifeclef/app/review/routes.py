@@ -84,7 +84,7 @@ def _at_desk(session: Session, place: Place | None = None) -> Iterator[None]:
     desk = session.desk
     if place:
         _require(place.label, len(desk.species))
-        _require(max(place.like, place.first or 0), len(desk.claims))
+        _require(max(place.like, place.first or 0, place.last or 0), len(desk.claims))
     with desk.lock:
         desk.refresh()
         yield

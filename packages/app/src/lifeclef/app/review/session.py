@@ -43,17 +43,11 @@ class Session:
 
 def open_session(
     table: PathLike,
-    *,
     data: Data | None = None,
     examples: Sequence[PathLike] = (),
     model: PathLike | None = None,
     decisions: PathLike | None = None,
 ) -> Session:
-    """Open predictions or detections for review.
-
-    `data` and `model` are what they were made from; by default the note beside the table says.
-    `examples` is labelled DATA to show beside them, and to train on with the decisions.
-    """
     desk = open_desk(table, data, decisions)
     name = _model(desk, model)
     card = read_card(Path(name)) if (Path(name) / CARD).exists() and name else None

@@ -2,7 +2,7 @@
 
 The chance of being right is taken to follow a logistic curve in the score, which may level off
 below 1, as it does where a look-alike fools the model. Every curve of a grid is weighed by how well
-it explains the sample, and the unchecked claims are then drawn from them.
+it explains the sample, and the estimates are drawn from them all.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ from lifeclef.common.arrays import Array, Bools, Floats, Ints, count_within
 SAMPLE_SIZE = 30  # for each species, before the queue moves on to the next
 CONFIDENCE = 0.9  # that a threshold gives the precision asked for
 _STRATA, _STEPS = 10, 40
-_DRAWS = 1000
+_PACES = np.linspace(1, 2, _STRATA)  # high scores come more often: a threshold is decided there
+_DRAWS, _INTERVAL = 1000, (0.05, 0.95)
 # No curve is quite true, so a verdict counts for less than 1. With this, intervals of 90% held the
 # truth about that often at simulated sites, some with a step or a dip in place of a curve.
 _TRUST = 0.75
@@ -26,13 +27,11 @@ _MIDDLES = np.linspace(-4, 5, 73)  # logits at the middle of the range; further 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Intervals hold 90% of the draws."""
-
     precision: tuple[float, float, float]  # of all the claims: the mean, the low and the high end
     threshold: float  # the lowest that surely gives the precision asked for, or infinity
     guess: float  # the lowest that gives it on average
     kept: int  # claims that reach it
-    curve: list[tuple[float, float, float, float, float]]  # place, threshold, and its precision
+    curve: list[list[float]]  # a place, its threshold, and the mean, low and high of its precision
 
 
 class Scores:
@@ -59,7 +58,9 @@ class Scores:
         strata = (self.places * _STRATA).astype(int)
         shuffled = np.lexsort((random.random(len(strata)), strata))
         rounds = count_within(strata[shuffled])
-        return shuffled[np.argsort(rounds + random.random(len(rounds)))]
+        return shuffled[
+            np.argsort((rounds - random.random(len(rounds))) / _PACES[strata[shuffled]])
+        ]
 
     def estimate(self, sample: Ints, is_right: Bools, precision: float) -> Estimate:
         """Estimate from the verdicts on some claims, which were chosen by their scores alone."""
@@ -70,17 +71,19 @@ class Scores:
         fit = log_prior + _TRUST * (log_right @ right + log_wrong @ (checked - right))
         weights, random = np.exp(fit - fit.max()), np.random.default_rng(0)
         drawn = chances[random.choice(len(weights), _DRAWS, p=weights / weights.sum())]
+        rights = right.sum() + random.binomial(total - checked, drawn).sum(axis=1)
+        shares = rights / len(self.scores)
+        overall = shares.mean(), *np.quantile(shares, _INTERVAL)
+        # A threshold is for claims that nobody will check, so it rests on the curves alone.
         used = np.flatnonzero(total)
-        rights = right[used] + random.binomial((total - checked)[used], drawn[:, used])
         above = _from_the_top(total[used])
-        precisions = _from_the_top(rights) / above
-        low, sure, high = np.quantile(precisions, [0.05, 1 - CONFIDENCE, 0.95], axis=0)
-        mean = precisions.mean(axis=0)
-        starts = np.sort(self.scores)[len(self.scores) - above]
+        precisions = _from_the_top(total[used] * drawn[:, used]) / above
+        sure, low, high = np.quantile(precisions, [1 - CONFIDENCE, *_INTERVAL], axis=0)
+        mean, starts = precisions.mean(axis=0), np.sort(self.scores)[len(self.scores) - above]
         curve = np.column_stack([used / _STEPS, starts, mean, low, high]).tolist()
         threshold, guess = (min(starts[own >= precision], default=np.inf) for own in (sure, mean))
         kept = int((self.scores >= threshold).sum())
-        return Estimate(tuple(curve[0][2:]), threshold, guess, kept, list(map(tuple, curve)))
+        return Estimate(overall, threshold, guess, kept, curve)
 
 
 def _from_the_top(counts: Array) -> Array:

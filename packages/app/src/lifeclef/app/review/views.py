@@ -25,6 +25,7 @@ class Place(BaseModel):
     like: int = Field(default=0, ge=0)  # the claim that the queue "like" starts from
     before: int | None = None
     first: int | None = Field(default=None, ge=0)  # a claim to show out of turn
+    last: int | None = Field(default=None, ge=0)  # the claim that was just decided
     precision: float = Field(default=0.9, gt=0, le=1)
 
 
@@ -61,7 +62,9 @@ def view(session: Session, place: Place) -> Plain:
         claims = [place.first, *(claim for claim in claims if claim != place.first)]
     for claim in claims:
         session.exhibits.render(claim, "large")
-    label = int(desk.labels[claims[0]]) if claims and place.label is None else place.label
+    # The sample stays on the species that was last judged, so that its final estimate is seen.
+    about = [place.last] if place.queue == "sample" and place.last is not None else claims
+    label = int(desk.labels[about[0]]) if about and place.label is None else place.label
     given = desk.names_given()
     sought = desk.outcomes.get(place.like) if is_like else None
     return {
@@ -69,6 +72,7 @@ def view(session: Session, place: Place) -> Plain:
         "ahead": claims[1:],
         "left": len(waiting),
         "compared": session.likeness.tried if is_like else None,
+        "problem": session.likeness.problem(place.like) if is_like else "",
         "sought": sought.species if sought else "",
         "decided": np.bincount(
             desk.labels[desk.states > SKIPPED], minlength=len(desk.species)

@@ -17,6 +17,12 @@ export function keyButton(key, action, ...children) {
   return button;
 }
 
+// Buttons that are the same stay, or a click that is under way would be lost.
+export function setButtons(id, buttons) {
+  const text = buttons.map((button) => button.textContent).join("");
+  if (byId(id).textContent !== text) byId(id).replaceChildren(...buttons);
+}
+
 export function row(name, note, action) {
   const properties = { className: "row", title: name, onclick: action, tabIndex: -1 };
   return element("button", properties, element("span", {}, name), quiet(note));

@@ -6,7 +6,12 @@ import { commonNames } from "./server.js";
 const MOST_SHOWN = 9;
 const [dialog, input, list] = ["picker", "picker-text", "picker-options"].map(byId);
 const words = (text) =>
-  text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().split(/[\s_-]+/).filter(Boolean);
+  text
+    .normalize("NFD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .split(/[\s_-]+/)
+    .filter(Boolean);
 
 function search(names, typed) {
   const sought = words(typed);
@@ -40,7 +45,9 @@ export function pick(title, names, onTake, { mayBeNew = false, onPoint, onClose 
     const { found, isExact } = search(names, typed);
     options = found.slice(0, MOST_SHOWN).map((name) => ({ name, note: commonNames.get(name) }));
     if (mayBeNew && typed && !found.some(isExact)) options.push({ name: typed, note: "new name" });
-    list.replaceChildren(...options.map(({ name, note }, at) => row(name, note ?? "", () => take(at))));
+    list.replaceChildren(
+      ...options.map(({ name, note }, at) => row(name, note ?? "", () => take(at))),
+    );
     point(0);
   };
   input.onkeydown = (event) => {

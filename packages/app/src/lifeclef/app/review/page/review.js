@@ -1,6 +1,16 @@
 // The keys, and what each does. The page moves on only when the server has stored a decision.
 
-import { byId, count, element, keyButton, keyName, nameOf, quiet, say } from "./parts.js";
+import {
+  byId,
+  count,
+  element,
+  keyButton,
+  keyName,
+  nameOf,
+  quiet,
+  say,
+  setButtons,
+} from "./parts.js";
 import { pick } from "./picker.js";
 import { ask, fetchAhead, run } from "./server.js";
 import { QUEUES, buildSidebar, showSidebar, total } from "./sidebar.js";
@@ -10,11 +20,14 @@ import { openTraining } from "./training.js";
 
 const NOTHING = { picture: "No organism", sound: "Only noise", video: "Not a fish" }[run.medium];
 const CLOSER = { picture: "Enlarge", sound: "Play", video: "Play" }[run.medium];
-const START = { queue: "species", label: null, like: 0, before: null, first: null, precision: 0.9 };
+const START = { queue: "species", label: null, precision: 0.9 };
 
 // A tab remembers its place and its own decisions, through a reload and a restart of the server.
-const memory = `${run.edition} ${total}`;
-const tab = JSON.parse(sessionStorage.getItem(memory)) ?? { place: START, made: [], lastName: "" };
+const tab = JSON.parse(sessionStorage.getItem(run.edition)) ?? {
+  place: START,
+  made: [],
+  lastName: "",
+};
 let view = null;
 let work = Promise.resolve();
 let pending = 0;
@@ -28,7 +41,7 @@ function enqueue(step) {
     .catch((error) => say(error.message, true))
     .finally(() => {
       document.body.ariaBusy = String(--pending > 0);
-      sessionStorage.setItem(memory, JSON.stringify(tab));
+      sessionStorage.setItem(run.edition, JSON.stringify(tab));
     });
 }
 
@@ -51,8 +64,8 @@ function go(changes) {
   enqueue(async () => {
     const leaving = tab.place.queue === "like" ? { queue: "species" } : {};
     const wanted = typeof changes === "function" ? changes() : changes;
-    await send("view", null, { before: null, ...leaving, ...wanted });
     say("");
+    await send("view", null, { before: null, last: null, ...leaving, ...wanted });
   });
 }
 
@@ -60,7 +73,8 @@ async function decide(claim, verdict, species = "") {
   const from = { ...tab.place, first: claim.number };
   const isRevisit = ["skipped", "decided"].includes(from.queue) && claim.outcome;
   const before = isRevisit ? claim.outcome.decision : from.before;
-  const { made } = await send("decide", { claim: claim.number, verdict, species }, { before });
+  const decision = { claim: claim.number, verdict, species };
+  const { made } = await send("decide", decision, { before, last: claim.number });
   tab.made = [...tab.made.slice(-999), { number: made.number, from }];
   tab.lastName = made.species || tab.lastName;
   const elsewhere = made.replaced && !claim.outcome;
@@ -92,7 +106,7 @@ function correct() {
 
 async function undo() {
   const last = tab.made.at(-1);
-  if (!last) return say("This tab has nothing to undo. Earlier decisions are in the queue Decided.");
+  if (!last) return say("This tab has nothing to undo. The queue Decided has earlier decisions.");
   await send("undo", { decision: last.number }, last.from);
   tab.made.pop();
   say(`Undone: ${view.claim.file}.`);
@@ -119,7 +133,8 @@ function step(field, values, by) {
 
 // The name that "again" gives: that of the search's first record, or else the last one given.
 const again = () => view.sought || tab.lastName;
-const compared = () => (tab.place.queue === "like" && view.sought) || view.claim?.species || again();
+const compared = () =>
+  (tab.place.queue === "like" && view.sought) || view.claim?.species || again();
 const nameAs = (name) => onClaim((claim) => name() && decide(claim, "corrected", name()));
 const verdict = (word) => onClaim((claim) => decide(claim, word));
 const confirm = () => (view?.claim?.species ? verdict("confirmed")() : correct());
@@ -158,15 +173,17 @@ const KEYS = new Map([
 const button = (key, label) => keyButton(key, KEYS.get(key)[0], label);
 const choose = (place) => nameAs(() => view.claim.choices[place]?.[0]);
 
+const isComparing = () => view?.compared != null && view.compared < total && !view.problem;
+
 function show(figure) {
-  const { claim, left, compared: done } = view;
-  const isComparing = done !== null && done < total;
+  const { claim, left, compared: done, problem } = view;
+  if (problem) say(problem, true);
   if (claim) stage.showClaim(claim, figure);
-  else if (isComparing) stage.showNothing("Comparing…", "The first search reads every record once.");
+  else if (isComparing()) stage.showNothing("Comparing…", "The first search reads every record.");
   else stage.showNothing("Nothing is left here", "→ leads to the next queue, and E to training.");
   const earlier = claim?.outcome ? ` · this one was ${told(claim.outcome)}` : "";
   byId("question").textContent = QUEUES[tab.place.queue][1] + earlier;
-  byId("left").textContent = isComparing
+  byId("left").textContent = isComparing()
     ? `compared ${count(done)} of ${count(total)}`
     : `${count(left)} left`;
   byId("precision").value = tab.place.precision;
@@ -181,13 +198,15 @@ function showChoices() {
   const buttons = (view.claim?.choices ?? []).map(([name, probability], place) =>
     keyButton(`${place + 1}`, choose(place), name, " ", quiet(probability?.toFixed(2) ?? "")),
   );
-  if (view.claim && again() && again() !== view.claim.species) buttons.unshift(button("a", again()));
-  byId("choices").replaceChildren(...buttons);
+  byId("looks").hidden = !view.claim;
+  if (view.claim && again() && again() !== view.claim.species)
+    buttons.unshift(button("a", again()));
+  setButtons("choices", buttons);
   const judging = view.claim?.species
     ? [button("y", "Confirm"), button("n", "Reject"), button("c", "Correct")]
     : [button("c", "Name it")];
   const others = [button("x", NOTHING), button("s", "Skip")];
-  byId("actions").replaceChildren(...(view.claim ? [...judging, ...others] : []), button("u", "Undo"));
+  setButtons("actions", [...(view.claim ? [...judging, ...others] : []), button("u", "Undo")]);
 }
 
 // Catches up with other tabs and with the search, but keeps the record in sight.
@@ -213,7 +232,7 @@ byId("precision").onchange = ({ target }) => {
   target.blur();
 };
 window.addEventListener("focus", () => refresh());
-setInterval(() => view?.compared != null && view.compared < total && refresh(), 500);
+setInterval(() => isComparing() && refresh(), 500);
 
 for (const [key, [, help]] of KEYS) {
   byId("keys").append(element("dt", {}, element("kbd", {}, keyName(key))), element("dd", {}, help));

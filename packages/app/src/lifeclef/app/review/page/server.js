@@ -26,7 +26,9 @@ export async function fetchAhead(numbers) {
   if (isFetching) return;
   isFetching = true;
   while (wanted.length) {
-    await Object.assign(new Image(), { src: wanted.shift() }).decode().catch(() => {});
+    await Object.assign(new Image(), { src: wanted.shift() })
+      .decode()
+      .catch(() => {});
   }
   isFetching = false;
 }

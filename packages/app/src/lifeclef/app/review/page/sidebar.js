@@ -19,10 +19,16 @@ const speciesRows = new Map();
 
 export function buildSidebar(go) {
   for (const queue of [...run.queues, "like"]) {
-    queueRows.set(queue, row(QUEUES[queue][0], "", () => queue !== "like" && go({ queue })));
+    queueRows.set(
+      queue,
+      row(QUEUES[queue][0], "", () => queue !== "like" && go({ queue })),
+    );
   }
   for (const { label, name } of [{ label: null, name: "All species" }, ...run.species]) {
-    speciesRows.set(label, row(nameOf(name), "", () => go({ label })));
+    speciesRows.set(
+      label,
+      row(nameOf(name), "", () => go({ label })),
+    );
   }
   byId("queues").append(...queueRows.values());
   byId("species").append(...speciesRows.values());

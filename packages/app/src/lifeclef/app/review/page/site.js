@@ -11,6 +11,7 @@ export function showSite(site, precision, setThreshold) {
   byId("site").hidden = !site;
   if (!site) return;
   const { estimate, sample, in_force: inForce } = site;
+  byId("site-title").textContent = `${nameOf(site.name)} at this site`;
   const right = sample.filter(([, isRight]) => isRight).length;
   const checked = `${right} of ${sample.length} right in the sample`;
   byId("site-chart").toggleAttribute("hidden", !estimate);
@@ -18,14 +19,14 @@ export function showSite(site, precision, setThreshold) {
     const [mean, low, high] = estimate.precision.map(percent);
     byId("site-precision").replaceChildren(
       element("b", {}, mean),
-      ` of ${count(site.total)} ${nameOf(site.name)} are right `,
+      ` of ${count(site.total)} are right `,
       quiet(`(${low} to ${high}; ${checked})`),
     );
     drawChart(site, precision);
   } else {
     byId("site-precision").textContent =
       `Check ${site.least - sample.length} more in the sample of the scores, ` +
-      `to learn how often ${nameOf(site.name)} is right.`;
+      `to learn how often it is right.`;
   }
   byId("site-threshold").parentNode.hidden = !estimate;
   byId("site-threshold").replaceChildren(...(estimate ? advice(site) : []));
@@ -49,7 +50,7 @@ export const describe = (threshold) =>
 function advice({ estimate, is_settled: isSettled, total }) {
   if (!isSettled) {
     const guess = estimate.guess === null ? "no score" : estimate.guess.toFixed(2);
-    return [`perhaps ${guess} is enough. To be sure, check more of this species' sample.`];
+    return [`perhaps ${guess} is enough. It takes a larger sample to be sure.`];
   }
   if (estimate.threshold === null) return ["no score is enough."];
   const kept = `, which keeps ${count(estimate.kept)} of ${count(total)}.`;
@@ -62,7 +63,9 @@ function drawChart({ estimate: { curve, threshold }, sample }, precision) {
     shape("line", { class: kind, x1: LEFT, x2: RIGHT, y1: y(share), y2: y(share) });
   const label = (text, at, down, anchor) =>
     shape("text", { x: at, y: down, "text-anchor": anchor }, text);
-  const ticks = [0, 0.33, 0.66, 0.97].map((at) => curve.findLast(([place]) => place <= at) ?? curve[0]);
+  const ticks = [0, 0.33, 0.66, 0.97].map(
+    (at) => curve.findLast(([place]) => place <= at) ?? curve[0],
+  );
   const cut = curve.find((point) => point[1] === threshold);
   byId("site-chart").replaceChildren(
     ...[0, 0.5, 1].flatMap((share) => [
@@ -72,7 +75,9 @@ function drawChart({ estimate: { curve, threshold }, sample }, precision) {
     shape("polygon", { class: "band", points: [...along(3), ...along(4).reverse()].join(" ") }),
     level(precision, "aim"),
     shape("polyline", { class: "curve", points: along(2).join(" ") }),
-    ...(cut ? [shape("line", { class: "cut", x1: x(cut[0]), x2: x(cut[0]), y1: TOP, y2: BOTTOM })] : []),
+    ...(cut
+      ? [shape("line", { class: "cut", x1: x(cut[0]), x2: x(cut[0]), y1: TOP, y2: BOTTOM })]
+      : []),
     ...sample.map(([place, isRight]) =>
       shape("circle", {
         class: isRight ? "right" : "wrong",
@@ -81,7 +86,9 @@ function drawChart({ estimate: { curve, threshold }, sample }, precision) {
         r: 3,
       }),
     ),
-    ...[...new Set(ticks)].map(([at, value]) => label(value.toFixed(2), x(at), BOTTOM + 13, "middle")),
+    ...[...new Set(ticks)].map(([at, value]) =>
+      label(value.toFixed(2), x(at), BOTTOM + 13, "middle"),
+    ),
     label("precision above each threshold", x(0.5), BOTTOM + 28, "middle"),
   );
 }

@@ -129,7 +129,8 @@ function addAxes(figure, andPlay) {
     element("div", { className: `axis ${name}` }, ...labels.map((label) => quiet(label)));
   figure.append(axis("hertz", ["12 kHz", "9", "6", "3", "0"]));
   figure.load();
-  audio.onloadedmetadata = () => figure.append(axis("time", ["0", `${audio.duration.toFixed(0)} s`]));
+  audio.onloadedmetadata = () =>
+    figure.append(axis("time", ["0", `${audio.duration.toFixed(0)} s`]));
   if (andPlay) audio.play().catch(() => {}); // a browser stays silent until the first key
 }
 

@@ -15,15 +15,18 @@ export async function openTraining() {
   if (species.length > MOST_SHOWN) some.push(`and ${species.length - MOST_SHOWN} more species`);
   byId("training-counts").replaceChildren(element("b", {}, table), ` has ${some.join(", ")}.`);
   byId("training-command").textContent = command;
-  if (!method.length) method.append(new Option("as usual", ""), ...methods.map((name) => new Option(name)));
+  if (!method.length)
+    method.append(new Option("as usual", ""), ...methods.map((name) => new Option(name)));
   if (!byId("training").open) byId("training").showModal();
 }
 
 async function follow(asking) {
   try {
     const progress = await asking;
+    byId("training-command").textContent = progress.command;
     start.disabled = progress.status === null;
-    state.textContent = { null: "Training…", 0: "Done.", 3: "Done." }[progress.status] ?? "It failed.";
+    state.textContent =
+      { null: "Training…", 0: "Done.", 3: "Done." }[progress.status] ?? "It failed.";
     Object.assign(output, { textContent: progress.output, hidden: !progress.output });
     if (start.disabled) setTimeout(() => follow(ask("train")), 500);
   } catch (error) {
