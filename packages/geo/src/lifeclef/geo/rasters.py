@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lifeclef.common.arrays import Bools, Floats, Ints, divide
+from lifeclef.common.arrays import Array, Bools, Floats, Ints, divide
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import UNKNOWN_CRS, Positions
@@ -70,15 +70,17 @@ class Rasters:
         """
         shape = (len(positions), len(self.names), size, size)
         patches = np.empty(shape, np.float32) if out is None else out[: len(positions)]
+        if (patches.shape, patches.dtype, patches.flags.c_contiguous) != (shape, np.float32, True):
+            raise LifeclefError(f"out must be a plain float32 array of at least the shape {shape}.")
         is_filled = np.zeros(shape[:2], dtype=bool)
         for layers, block in self._blocks(positions, reach=size // 2):
             tops, lefts = (a.astype(int) - size // 2 for a in (block.rows, block.columns))
-            cells, into = block.cells, patches[:, layers]
+            runs, into = _runs(block.cells, size), _runs(patches, size)[:, layers, :, 0]
             # A copy for each point and grid goes straight to its place; indexing all copies twice.
             for point, top, left in np.column_stack([block.points, tops, lefts]).tolist():
-                into[point] = cells[:, top : top + size, left : left + size]
+                into[point] = runs[:, top : top + size, left]
             is_filled[block.points, layers] = True
-        patches[~is_filled] = np.nan
+        patches[np.nonzero(~is_filled)] = np.nan
         return patches
 
     def around(self, positions: Positions, name: str, offsets: Ints) -> Floats:
@@ -119,6 +121,12 @@ class Rasters:
                 )
             for block in stack.blocks(positions, reach):
                 yield layers, block
+
+
+def _runs(cells: Floats, size: int) -> Array:
+    """View each run of `size` cells along a row as one item, which numpy copies in one move."""
+    shape = (*cells.shape[:-1], cells.shape[-1] - size + 1)
+    return np.ndarray(shape, f"V{size * cells.itemsize}", cells.data, strides=cells.strides)
 
 
 def _stack(layers: Sequence[Layer]) -> Iterator[tuple[slice, Stack]]:

@@ -12,7 +12,7 @@ from lifeclef.geo.methods.kernel import Kernel, invert, learn_kernel
 from lifeclef.geo.survey import Survey
 
 _MOST_SITES = 60_000
-_SITES_AT_ONCE = 512
+_SITES_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)

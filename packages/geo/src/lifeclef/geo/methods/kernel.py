@@ -22,6 +22,7 @@ _FIRST_WEIGHTS = np.array(
 _FIRST_VARIANCES = np.array([0.06, 0.15, 0.1, 0.02, 0.65])  # the last is the noise
 _LEAST_NOISE = 0.02
 _ROUNDING = 0.01  # of the kernel's peak, where its slope would magnify rounding errors
+_ROWS_IN_CACHE = 128
 _BATCH, _RATE = 400, 0.12
 _LARGEST_IN_FLOAT32 = 1e3  # squared lengths; beyond it their differences lose too much
 
@@ -35,18 +36,25 @@ class Kernel:
         """Give the covariances of two sets of sites. A row depends on no other row."""
         total = np.zeros((len(these), len(those)), np.float32)
         for weights, variance in zip(self.weights, self.variances[:-1], strict=True):
-            used = weights > 0
-            term = _distances(these[:, used] * weights[used], those[:, used] * weights[used])
-            total += np.exp(np.subtract(np.float32(np.log(variance)), term, out=term), out=term)
+            used, peak = weights > 0, np.float32(np.log(variance))
+            left, right = _factors(these[:, used] * weights[used], those[:, used] * weights[used])
+            for start in range(0, len(these), _ROWS_IN_CACHE):
+                rows = slice(start, start + _ROWS_IN_CACHE)
+                term = _distances(left[rows], right)
+                total[rows] += np.exp(np.subtract(peak, term, out=term), out=term)
         return total
 
 
-def _distances(these: Floats, those: Floats) -> Floats:
+def _factors(these: Floats, those: Floats) -> tuple[Floats, Floats]:
+    """Give two matrices whose product holds the squared distances."""
     own, their = (np.einsum("ij,ij->i", rows, rows) for rows in (these, those))
     precision = np.float32 if their.max() < _LARGEST_IN_FLOAT32 else np.float64
-    left: Floats = np.column_stack([these, own + _ROUNDING, np.ones(len(own))]).astype(precision)
-    right: Floats = np.column_stack([-2 * those, np.ones(len(their)), their]).astype(precision)
-    squares: Floats = (left @ right.T).astype(np.float32, copy=False)
+    left = np.hstack([these, own[:, None] + _ROUNDING, np.ones((len(own), 1))], dtype=precision)
+    return left, np.vstack([-2 * those.T, np.ones(len(their)), their], dtype=precision)
+
+
+def _distances(left: Floats, right: Floats) -> Floats:
+    squares: Floats = (left @ right).astype(np.float32, copy=False)
     # Beyond this the kernel is 0, and denormal numbers are slow.
     return np.sqrt(squares.clip(_ROUNDING, 900, out=squares), out=squares)
 
@@ -66,7 +74,7 @@ def likelihood_gradient(
 ) -> tuple[Floats, Floats]:
     """Differentiate `log det K + trace(K^-1 products)` by the log weights and the log variances."""
     scaled = [features * weights for weights in kernel.weights]
-    distances = [_distances(rows, rows) for rows in scaled]
+    distances = [_distances(*_factors(rows, rows)) for rows in scaled]
     variances = kernel.variances.astype(np.float32)
     terms = [variance * np.exp(-d) for variance, d in zip(variances, distances, strict=False)]
     inverse = invert(sum(terms, variances[-1] * np.eye(len(features), dtype=np.float32)))
