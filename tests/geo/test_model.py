@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from lifeclef import geo
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.evaluation import evaluate
+from lifeclef.geo import features
 from lifeclef.geo import model as model_module
 from lifeclef.learn.prior import Places
 
@@ -28,11 +31,15 @@ def points(*positions, **columns):
 def soils():
     """Two species told apart by a column, in a table with many columns that are no covariates."""
     random = np.random.default_rng(0)
-    ph, east, north = random.uniform([[4], [6e5], [65e5]], [[8], [7e5], [66e5]], (3, 200)).round(1)
-    rows = pd.DataFrame({"species": np.where(ph > 6, "Buxus", "Calluna"), "x": east, "y": north})
-    noise = random.integers(1, 50, 200)
-    rows = rows.assign(pH=ph, height=np.where(ph > 6, 3, 0.5), year=noise, plotID=noise, note="a")
-    return rows.sort_values("species").assign(line=range(200))
+    east, north = random.uniform([6e5, 65e5], [7e5, 66e5], (600, 2)).round().T
+    ph = (6 + np.sin(east / 9000) + np.sin(north / 9000)).round(1)
+    is_box = ph + random.normal(0, 0.5, 600) > 6
+    rows = pd.DataFrame({"species": np.where(is_box, "Buxus", "Calluna"), "x": east, "y": north})
+    noise, code = random.integers(1, 50, 600), np.where(is_box, 87143, 87501)
+    code[0] = 5  # a synonym's
+    height = random.normal(1 + 2 * is_box, 0.7)
+    rows = rows.assign(pH=ph, height=height, cd_nom=code, year=noise, plotID=noise, note="a")
+    return rows.sort_values("species").assign(line=range(600))
 
 
 def test_only_columns_that_describe_the_place_are_covariates(soils):
@@ -53,8 +60,8 @@ def test_lost_covariates_are_an_error_and_none_means_by_position(soils, caplog):
     model = geo.train(soils, method="knn", covariates=["pH", "year"])
     with pytest.raises(LifeclefError, match="lacks the covariates year"):
         model.predict(soils.drop(columns="year"))
-    assert len(model.predict(soils[["x", "y"]], top=1)) == 200
-    assert "has a value at 200 points" in caplog.text
+    assert len(model.predict(soils[["x", "y"]], top=1)) == 600
+    assert "has a value at 600 points" in caplog.text
 
 
 def test_a_model_on_an_unnamed_plane_refuses_degrees(soils):
@@ -166,6 +173,35 @@ def test_the_prior_averages_to_one_over_the_records(model, occurrences):
     assert at_records.mean().to_numpy() == pytest.approx(1, abs=0.15)
 
 
+def test_the_prior_rules_an_endemic_out_elsewhere(occurrences):
+    island = points(*((20 + n / 1000, 3) for n in range(45)), species="Endemica")
+    model = geo.train(pd.concat([occurrences.drop(columns=["id", "date"]), island]), method="knn")
+    there, elsewhere = ratios(model, [20, 45], [3, 3])["Endemica"]
+    assert there == pytest.approx((len(occurrences) + 45) / 45, rel=0.5)
+    assert elsewhere < 0.1
+
+
+def test_no_training_site_is_forgotten(occurrences, monkeypatch):
+    monkeypatch.setattr(features, "_MOST_ANCHORS", 20)
+    strays = points(*((10 + 5 * n, -40) for n in range(6)), species="Media sylvatica")
+    rows = pd.concat([occurrences.drop(columns="id").assign(ph=occurrences["latitude"]), strays])
+    model = geo.train(rows, method="knn", covariates=["ph"])
+    assert ratios(model, strays["latitude"], strays["longitude"]).notna().all(axis=None)
+
+
+def test_the_users_rasters_are_never_overwritten(country, occurrences, tmp_path):
+    rasters = shutil.copytree(country / "rasters", tmp_path / "rasters")
+    for out in tmp_path, rasters, rasters / "model":
+        with pytest.raises(LifeclefError, match="another folder"):
+            geo.train(occurrences, out, rasters=rasters, overwrite=True)
+
+
+def test_points_with_no_id_are_scored_by_their_rows(model, occurrences):
+    for ids in ({}, {"siteid": range(100, 130)}, {"gbifID": range(30), "occurrenceID": "x"}):
+        truth = occurrences.head(30).drop(columns="id").assign(**ids)
+        assert evaluate(model.predict(truth), truth)["mrr"] > 0.5
+
+
 def test_the_prior_knows_the_season(model):
     spring, autumn = ratios(model, [45, 45], [3, 3], ["2031-04-20", "2031-10-20"])[
         "Vernalis ubiqua"
@@ -213,3 +249,12 @@ def test_survey_aucs_are_scikit_learns():
     aucs = geo.survey_aucs(suitability, surveys[::-1])["auc"]
     assert aucs[0] == pytest.approx(roc_auc_score(surveys["A"][5:] > 0, suitability["a"][5:]))
     assert np.isnan(aucs[1])
+
+
+def test_a_stored_model_of_every_method_gives_the_answers_that_it_gave():
+    stored = Path(__file__).parent / "stored"
+    model, expected = geo.load(stored / "format-1"), pd.read_csv(stored / "format-1.csv")
+    found = model.suitability(expected[["latitude", "longitude", "date"]])
+    assert len(model.mixture.members) == 8
+    for species in model.species:
+        assert found[species].to_numpy() == pytest.approx(expected[species].to_numpy(), abs=1e-4)

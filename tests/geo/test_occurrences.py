@@ -24,7 +24,7 @@ def reasons(prepared):
     ("column", "absent", "present"),
     [
         ("occurrenceStatus", "ABSENT", "PRESENT"),
-        ("occ", 0, 1),
+        ("presence", "not found", "yes"),
         ("presence", "FALSE", ""),
         ("individualCount", "0", "10"),
         ("OBSERVATION COUNT", "0", "X"),
@@ -32,6 +32,47 @@ def reasons(prepared):
 )
 def test_absences_are_not_presences(column, absent, present):
     assert reasons(geo.prepare(table(**{column: [present, absent]}))) == {"2": "an absence"}
+
+
+@pytest.mark.parametrize("column", ["occ", "PA", "pres_abs", "Presence-Absence", "observed"])
+def test_a_column_of_yes_and_no_under_a_likely_name_marks_absences(column):
+    rows = table(**{column: [1, 0]})
+    assert reasons(geo.prepare(rows)) == {"2": f"an absence, by the column {column}"}
+    assert geo.prepare(rows, covariates=[column]).removed.empty
+    assert geo.prepare(table(**{column: ["by ear", "0"]})).removed.empty
+
+
+def test_a_doubtful_presence_is_none():
+    rows = table(occurrenceStatus=["present", "doubtful", "NA"])
+    assert reasons(geo.prepare(rows)) == dict.fromkeys("23", "not stated to be present")
+
+
+def test_genera_and_families_among_binomials_are_no_species():
+    binomials = ["Argia moesta", "Argia sedula", "Anax junius", "Lestes dryas", "Lestes sponsa"]
+    higher = ["Argia", "Coenagrionidae", "Ischnura sp."]
+    assert geo.prepare(table(species=[*binomials, *higher])).species.tolist() == binomials
+    for names in (higher, ["Robin", "Wood pigeon", "Blue tit"]):
+        assert geo.prepare(table(species=names)).removed.empty
+
+
+def test_a_second_range_that_mirrors_the_first_is_named_and_kept(caplog, raster):
+    italy = np.random.default_rng(0).normal([42, 12], 1.5, (100, 2))
+    rows = table(
+        latitude=[*italy[:70, 0], *italy[70:, 1]], longitude=[*italy[:70, 1], *italy[70:, 0]]
+    )
+    assert geo.prepare(rows).removed.empty
+    assert "may have latitude and longitude swapped, and are kept: row 71" in caplog.text
+    europe = geo.Rasters(raster("heat", np.ones((20, 20))))
+    assert 25 <= len(geo.prepare(rows, rasters=europe).removed) <= 30
+
+
+def test_0_0_on_a_plane_is_a_fault_only_far_from_the_rest():
+    for start, removed in (300_000, 1), (200, 0):
+        metres = [0, *range(start, start + 2000, 200)]
+        assert (
+            len(geo.prepare(pd.DataFrame({"species": "a", "x": metres, "y": metres})).removed)
+            == removed
+        )
 
 
 def test_a_status_of_native_or_alien_is_no_absence():
@@ -138,6 +179,10 @@ def test_a_gbif_download_quotes_nothing(tmp_path, write):
     for source in write("0001.csv", GBIF), zipped(tmp_path / "0001.zip", {"0001.csv": GBIF}):
         prepared = geo.prepare(source)
         assert prepared.species.tolist() == ["Abies alba", "Picea abies"]
+        assert geo.prepare(source, covariates=["taxonKey"]).points.rows["taxonKey"].tolist() == [
+            "7",
+            "9",
+        ]
         assert prepared.removed[["row", "id"]].to_numpy().tolist() == [[3, "12"]]
 
 

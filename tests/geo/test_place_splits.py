@@ -40,9 +40,11 @@ def test_no_block_is_on_both_sides(occurrences):
     assert geo.audit(sets.train, sets.test).leaks.empty
 
 
-def test_a_split_by_date_or_author_keeps_each_place_whole(occurrences):
+def test_a_split_by_date_or_author_holds_where_places_are_revisited(occurrences):
     rows = occurrences.assign(author=occurrences["latitude"].round(1).astype(str))
+    rows = pd.concat([rows, rows.assign(date=rows["date"].str.replace("2024", "2028"))])
     by_date, by_author = (geo.split(rows, by=by) for by in ("date", "author"))
+    assert len(by_date.test) / len(rows) == pytest.approx(0.2, abs=0.01)
     assert by_date.train["date"].max() < by_date.test["date"].min()
     assert not set(by_author.train["author"]) & set(by_author.test["author"])
 
@@ -79,7 +81,7 @@ def test_an_audit_finds_the_places_that_a_random_split_shares(occurrences):
 
 def test_a_blind_test_set_gives_no_species_away(occurrences, tmp_path):
     rows = occurrences.sort_values("species").assign(id=range(len(occurrences)))
-    rows = rows.assign(taxonKey=pd.factorize(rows["species"])[0], genus="x", ph=rows.latitude % 1)
+    rows = rows.assign(taxonKey=pd.factorize(rows["species"])[0], genus="x", ph=rows.longitude / 2)
     geo.split(rows).write(tmp_path, blind=True)
     test, truth = (pd.read_csv(tmp_path / name) for name in ("test.csv", "truth.csv"))
     assert list(test) == ["id", "latitude", "longitude", "date", "ph"]

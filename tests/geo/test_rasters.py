@@ -85,6 +85,15 @@ def test_kinds_are_inferred_unless_stated(raster):
     assert geo.Rasters(folder, {"light": "categorical"}).kinds["light"] == "categorical"
 
 
+def test_whole_numbers_that_may_be_classes_are_read_both_ways(raster):
+    raster("soils", np.kron(RANDOM.permutation(400).reshape(20, 20), np.ones((4, 4), "uint16")))
+    raster("regions", np.kron(np.arange(30)[:, None], np.ones((10, 50))).astype("uint8"))
+    folder = raster("percent", RANDOM.integers(101, size=(50, 50), dtype="uint8"))
+    assert set(geo.Rasters(folder).kinds.values()) == {"coded"}
+    heights = gaussian_filter(RANDOM.normal(size=(50, 50)), 3) * 5000
+    assert geo.Rasters(raster("z", heights.astype("int16"))).kinds["z"] == "quantitative"
+
+
 def test_a_large_rasters_copy_is_cut_to_the_region_and_keeps_its_values(
     raster, tmp_path, monkeypatch
 ):

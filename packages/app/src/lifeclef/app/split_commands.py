@@ -64,10 +64,12 @@ def split(
     if _holds_occurrences(data[0]):
         from lifeclef import geo
 
+        if by == "observation":
+            raise LifeclefError("Occurrences are split by block, author or date.")
         places = geo.split(
             data,
             protocol,
-            by="block" if by is None or by == "observation" else by,
+            by=by or "block",
             test_share=test_share,
             block_km=block_km,
             sample=sample,
@@ -138,7 +140,7 @@ def _holds_occurrences(data: Path) -> bool:
     from lifeclef.common.columns import RECORDS, find_columns
     from lifeclef.common.tables import read_header
 
-    if data.suffix.lower() == ".zip" or (data / "occurrence.txt").is_file():
+    if data.suffix.lower() == ".zip" or (data / "meta.xml").is_file():
         return True
     if not data.is_file() or data.suffix.lower() in media.MEDIA:
         return False

@@ -31,7 +31,10 @@ RECORDS: Vocabulary = {
 
 _ID = ("surveyId", "survey", "plot_id", "quadrat_id", "patch_id", "glc19TestOccId")
 
-TRUTH: Vocabulary = {**RECORDS, "id": _ID}
+_OCCURRENCE_ID = ("glcID", "gbifID", "global unique identifier", "X_key")
+POINT_IDS = ("site_id", "point_id", "record_id")  # where a table of positions has no other id
+
+TRUTH: Vocabulary = {**RECORDS, "id": (*_OCCURRENCE_ID, *_ID)}
 
 SPECIES_SETS: Vocabulary = {
     "query": (*_ID, "id", "observation_id"),

@@ -66,6 +66,8 @@ def split(
         raise LifeclefError(f"The test set of {protocol} is not drawn by observation.")
     if protocol and (by != "observation" or test_share is not None):
         raise LifeclefError(f"{protocol} fixes the split at a third of each species' observations.")
+    if block_km is not None and by != "block":
+        raise LifeclefError(f"A split by {by} has no blocks to give a size.")
     test_share = OFFICIAL_TEST_SHARE if test_share is None else test_share
     if not 0 < test_share < 1 or not 0 <= unknown_species < 1:
         raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lifeclef.common.columns import TRUTH
+from lifeclef.common.columns import POINT_IDS, TRUTH
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.protocols import Protocol
 from lifeclef.common.records import read_records, records_from_table, unify_species
@@ -34,6 +34,8 @@ def _read_truth_table(source: Source, protocol: Protocol, labelled: bool) -> Tab
     except MissingColumnError as error:
         if isinstance(protocol.run_format, SetFormat):
             return protocol.run_format.read(source)
+        if points := _read_points(source, labelled):
+            return points
         if error.has_header or protocol.run_format is None or isinstance(source, pd.DataFrame):
             raise
         table = read_headerless(source)
@@ -46,6 +48,17 @@ def _read_truth_table(source: Source, protocol: Protocol, labelled: bool) -> Tab
     if protocol.truth_lists_background and rows.shape[1] > 2:
         named["background_species"] = rows.iloc[:, 2:].agg(",".join, axis="columns")
     return Table(named, table.source, table.unit)
+
+
+def _read_points(source: Source, labelled: bool) -> Table | None:
+    """Read a table of positions that has none of the usual ids. Its rows may go by their number."""
+    required = [("latitude", "x"), ("species", "class_id")][: 1 + labelled]
+    try:
+        table = read_table(source, {**TRUTH, "id": POINT_IDS, "x": ("easting",)}, required)
+    except MissingColumnError:
+        return None
+    ids = table.rows.get("id", [str(row + 1) for row in range(len(table.rows))])
+    return Table(table.rows.assign(id=ids), table.source)
 
 
 def _read_pictures_by_species(table: Table) -> Table:

@@ -2,12 +2,13 @@
 
 from lifeclef.geo.aucs import survey_aucs
 from lifeclef.geo.coordinates import Positions
+from lifeclef.geo.leaks import audit
 from lifeclef.geo.maps import write_map
 from lifeclef.geo.methods import METHODS
 from lifeclef.geo.model import GeoModel, load
 from lifeclef.geo.occurrences import prepare
 from lifeclef.geo.rasters import Rasters
-from lifeclef.geo.splits import audit, split
+from lifeclef.geo.splits import split
 from lifeclef.geo.training import train
 
 __all__ = [

@@ -1,12 +1,9 @@
 """The columns of occurrence tables, and the other names that they go by."""
 
-from lifeclef.common.columns import RECORDS, TRUTH, Vocabulary
+from lifeclef.common.columns import POINT_IDS, RECORDS, TRUTH, Vocabulary
 
 OCCURRENCES: Vocabulary = {
-    "id": (
-        *("query", "glcID", "gbifID", "global unique identifier", "X_key", *TRUTH["id"]),
-        *("observation_id", "occurrenceID", "site_id", "point_id", "record_id"),
-    ),
+    "id": ("query", *TRUTH["id"], "observation_id", "occurrenceID", *POINT_IDS),
     # In Darwin Core, "class" is a rank.
     "species": tuple(name for name in RECORDS["species"] if name != "class"),
     "class_id": RECORDS["class_id"],
@@ -21,7 +18,7 @@ OCCURRENCES: Vocabulary = {
         *("coordinateUncertaintyInMeters", "geoUncertaintyInM"),
         *("public_positional_accuracy", "positional_accuracy", "accuracy"),
     ),
-    "presence": ("occurrenceStatus", "occ", "present", "pa", "detected"),
+    "presence": ("occurrenceStatus",),
     "status": (),  # which may as well say "native" or "alien"
     "count": ("individualCount", "observation_count", "organismQuantity", "abundance"),
     "rank": ("taxonRank", "category"),
@@ -29,6 +26,8 @@ OCCURRENCES: Vocabulary = {
     "captive": ("captive_cultivated",),
     "approved": (),
     "license": ("licence",),
+    "rightsHolder": (),
+    "datasetKey": (),  # which GBIF asks to be cited
 }
 
 POSITION = [("latitude", "x"), ("longitude", "y")]

@@ -28,7 +28,10 @@ def read_queries(
 ) -> tuple[Points, list[Skipped]]:
     """Give the points that can be answered, each once, and the others."""
     layout = describer.layout
-    points = read_points(source, crs=crs or layout.crs, rasters=describer.rasters)
+    columns = [variable.name for variable in layout.variables if variable.is_column]
+    points = read_points(
+        source, crs=crs or layout.crs, rasters=describer.rasters, covariates=columns
+    )
     if points.positions.on_globe != layout.on_globe:
         raise LifeclefError(
             f"{points.table.source} has x and y in an unknown coordinate system. Pass --crs."
@@ -36,7 +39,7 @@ def read_queries(
             else "The model was trained on x and y in an unknown coordinate system, so "
             f"{points.table.source} must have the same. Or train it again with --crs."
         )
-    _require_columns(points, describer)
+    _require_columns(points, columns, has_rasters=describer.rasters is not None)
     points, skipped = _without_repeats(points), []
     is_usable = np.ones(len(points), dtype=bool)
     for reason, marked in position_faults(points).items():
@@ -51,16 +54,15 @@ def read_queries(
     return points, skipped
 
 
-def _require_columns(points: Points, describer: Describer) -> None:
+def _require_columns(points: Points, wanted: list[str], has_rasters: bool) -> None:
     """A table with no covariate asks for an answer by position. One with some has lost the rest."""
-    wanted = [variable.name for variable in describer.layout.variables if variable.is_column]
     lacking = [name for name in wanted if not find_column(points, name)]
     if 0 < len(lacking) < len(wanted):
         raise LifeclefError(
             f"{points.table.source} lacks the covariates {list_some(lacking, 12)}. Add them, or "
             "train the model with other --covariates."
         )
-    if lacking and describer.rasters:
+    if lacking and has_rasters:
         log.warning("With no %s, those of the nearest training sites are used.", list_some(lacking))
 
 

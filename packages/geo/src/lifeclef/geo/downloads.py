@@ -6,6 +6,7 @@ These are large, have hundreds of columns and quote nothing, so only the known c
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError
@@ -20,54 +21,58 @@ from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import Source, Table, read_table
 from lifeclef.geo.columns import OCCURRENCES
 
-Required = Sequence[Sequence[str]]
-
 _DOWNLOAD_IDS = ("gbifid", "global unique identifier")
 _DESCRIPTOR = "meta.xml"
 _LINK = "core id"
 
 
-def read_occurrence_table(source: Source, required: Required) -> Table:
+@dataclass(frozen=True)
+class Wanted:
+    required: Sequence[Sequence[str]]  # as for `read_table`
+    covariates: Sequence[str] = ()  # read from a download, beside the known columns
+
+
+def read_occurrence_table(source: Source, wanted: Wanted) -> Table:
     """Read any table, or a download: zipped, unpacked into a folder, or its main file alone."""
     if isinstance(source, pd.DataFrame):
-        return read_table(source, OCCURRENCES, required)
+        return read_table(source, OCCURRENCES, wanted.required)
     path = Path(source)
     if not path.exists():
         raise LifeclefError(f"{path} does not exist.")
     try:
         if path.is_dir():
-            return _read_archive(path, str(path), required)
+            return _read_archive(path, str(path), wanted)
         if path.suffix.lower() != ".zip":
-            return _read_download(path, str(path), required) or read_table(
-                path, OCCURRENCES, required
+            return _read_download(path, str(path), wanted) or read_table(
+                path, OCCURRENCES, wanted.required
             )
         with zipfile.ZipFile(path) as archive:
-            return _read_zip(archive, str(path), required)
+            return _read_zip(archive, str(path), wanted)
     except (zipfile.BadZipFile, pa.ArrowException, ParseError, DefusedXmlException) as error:
         raise LifeclefError(f"{path} cannot be read: {error}. Is the download whole?") from error
 
 
-def _read_zip(archive: zipfile.ZipFile, name: str, required: Required) -> Table:
+def _read_zip(archive: zipfile.ZipFile, name: str, wanted: Wanted) -> Table:
     members = [zipfile.Path(archive, member) for member in archive.namelist()]
     members = [member for member in members if not member.name.startswith(".")]
     if descriptor := next((member for member in members if member.name == _DESCRIPTOR), None):
         folder = zipfile.Path(archive, descriptor.at.removesuffix(_DESCRIPTOR))
-        return _read_archive(folder, name, required)
+        return _read_archive(folder, name, wanted)
     tables = [member for member in members if member.suffix.lower() in (".csv", ".tsv", ".txt")]
     # eBird adds its terms of use, a citation and lists of codes.
     tables = [t for t in tables if t.name.startswith("ebd") and "sampling" not in t.name] or tables
     if len(tables) != 1:
         found = list_some([table.name for table in tables]) or "no table"
         raise LifeclefError(f"{name} holds {found}. Unpack it, and give the table of occurrences.")
-    if download := _read_download(tables[0], name, required):
+    if download := _read_download(tables[0], name, wanted):
         return download
     with tempfile.TemporaryDirectory() as scratch:
         unpacked = Path(scratch, tables[0].name)
         unpacked.write_bytes(tables[0].read_bytes())
-        return Table(read_table(unpacked, OCCURRENCES, required).rows, name)
+        return Table(read_table(unpacked, OCCURRENCES, wanted.required).rows, name)
 
 
-def _read_download(path: Path | zipfile.Path, name: str, required: Required) -> Table | None:
+def _read_download(path: Path | zipfile.Path, name: str, wanted: Wanted) -> Table | None:
     """Read a file as GBIF or eBird wrote it, or give None for any other."""
     with path.open("rb") as file:
         header = file.readline(100_000).decode(errors="replace").strip("\r\n").split("\t")
@@ -75,13 +80,13 @@ def _read_download(path: Path | zipfile.Path, name: str, required: Required) -> 
             return None
         file.seek(0)
         try:
-            rows = _read_known(file, dict(enumerate(header)), skip=1)
+            rows = _read_known(file, dict(enumerate(header)), wanted, skip=1)
         except pa.ArrowInvalid:  # saved again by another program
             return None
-    return _as_table(rows, name, required, first_row=2)
+    return _as_table(rows, name, wanted, first_row=2)
 
 
-def _read_archive(folder: Path | zipfile.Path, name: str, required: Required) -> Table:
+def _read_archive(folder: Path | zipfile.Path, name: str, wanted: Wanted) -> Table:
     """Read an archive's occurrences. Where its core is events, they give the place and the date."""
     if not (folder / _DESCRIPTOR).exists():
         raise LifeclefError(f"{name} is a folder, and no Darwin Core Archive. Give a table.")
@@ -89,17 +94,21 @@ def _read_archive(folder: Path | zipfile.Path, name: str, required: Required) ->
     parts = {part.get("rowType", "").rpartition("/")[2]: part for part in reversed(descriptor)}
     if "Occurrence" not in parts:
         raise LifeclefError(f"{name} is a Darwin Core Archive without occurrences.")
-    rows = _read_part(folder, parts["Occurrence"], name)
+    rows = _read_part(folder, parts["Occurrence"], name, wanted)
     if "Event" in parts and parts["Event"].tag.endswith("core"):
-        events = _read_part(folder, parts["Event"], name).drop_duplicates(_LINK).set_index(_LINK)
+        events = (
+            _read_part(folder, parts["Event"], name, wanted).drop_duplicates(_LINK).set_index(_LINK)
+        )
         for column, cells in events.items():
             own = rows.get(column, pd.Series("", rows.index))
             rows[column] = own.mask(own == "", rows[_LINK].map(cells).fillna(""))
     first_row = 1 + int(parts["Occurrence"].get("ignoreHeaderLines", 0))
-    return _as_table(rows.drop(columns=_LINK, errors="ignore"), name, required, first_row)
+    return _as_table(rows.drop(columns=_LINK, errors="ignore"), name, wanted, first_row)
 
 
-def _read_part(folder: Path | zipfile.Path, part: Element, name: str) -> pd.DataFrame:
+def _read_part(
+    folder: Path | zipfile.Path, part: Element, name: str, wanted: Wanted
+) -> pd.DataFrame:
     location = part.findtext("{*}files/{*}location", "").strip()
     if Path(location).name != location or not (folder / location).is_file():
         raise LifeclefError(f"{name} lacks '{location}', which its {_DESCRIPTOR} names.")
@@ -110,6 +119,7 @@ def _read_part(folder: Path | zipfile.Path, part: Element, name: str) -> pd.Data
         return _read_known(
             file,
             terms,
+            wanted,
             skip=int(part.get("ignoreHeaderLines", 0)),
             separator=part.get("fieldsTerminatedBy", ",").replace("\\t", "\t"),
             quote=part.get("fieldsEnclosedBy", '"'),
@@ -121,6 +131,7 @@ def _read_part(folder: Path | zipfile.Path, part: Element, name: str) -> pd.Data
 def _read_known(
     file: IO[bytes],
     header: Mapping[int, str],
+    wanted: Wanted,
     *,
     skip: int,
     separator: str = "\t",
@@ -128,7 +139,9 @@ def _read_known(
     encoding: str = "utf-8",
     link: int | None = None,
 ) -> pd.DataFrame:
-    found = find_columns(list(header.values()), OCCURRENCES)
+    found = find_columns(
+        list(header.values()), {**dict.fromkeys(wanted.covariates, ()), **OCCURRENCES}
+    )
     places = list(header)
     columns = {name: f"f{places[first]}" for name, (first, *_) in found.items()}
     columns |= {} if link is None else {_LINK: f"f{link}"}
@@ -144,8 +157,8 @@ def _read_known(
     return pd.DataFrame({name: table[column].to_pandas() for name, column in columns.items()})
 
 
-def _as_table(rows: pd.DataFrame, name: str, required: Required, first_row: int) -> Table:
-    for choices in required:
+def _as_table(rows: pd.DataFrame, name: str, wanted: Wanted, first_row: int) -> Table:
+    for choices in wanted.required:
         if not rows.columns.isin(choices).any():
             raise LifeclefError(f"{name} has no column '{choices[0]}'.")
     rows = read_table(rows, OCCURRENCES, ()).rows

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -12,59 +11,25 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from lifeclef.common.arrays import Array, Bools, Floats, Ints, divide
+from lifeclef.common.arrays import Array, Floats, divide
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.points import Points
-from lifeclef.geo.raster_copies import copy_rasters
+from lifeclef.geo.raster_copies import COPIES, copy_rasters
 from lifeclef.geo.rasters import Rasters
+from lifeclef.geo.sites import Family, Sites
 from lifeclef.geo.variables import Variable, measure, open_layers
 from lifeclef.learn.weights import load_weights, save_weights
 
-_LAYOUT, _SCALES, _RASTERS = "variables.json", "scales.safetensors", "rasters"
+_LAYOUT, _SCALES = "variables.json", "scales.safetensors"
 _QUANTILES = np.linspace(0.002, 0.998, 41)
 _MOST_ANCHORS = 10_000
 _ANCHORS_FOR_A_GAP = 8
+_SQUARES_A_RADIUS, _LARGEST_SQUARE_KM = 100, 5
 _POINTS_AT_ONCE = 50_000
 _LEAST_DATED = 0.2  # with fewer dated sites, dates are not used
 _DAYS_A_UNIT = 100
 _UNDATED = -1000.0  # a time far from any that was trained on
-
-
-class Family(IntEnum):
-    """What a feature is about. Features come in this order."""
-
-    TIME = 0
-    SEASON = 1
-    POSITION = 2
-    NUMBER = 3
-    SHARE = 4
-
-
-@dataclass(frozen=True)
-class Sites:
-    """Places, each on a day or on none, as methods see them."""
-
-    features: Floats  # (sites, features), centred, with no gap
-    families: Ints  # of the features
-    positions: Positions
-    rasters: Rasters | None
-    is_bare: Bools  # no variable has a value there, so all are those of the nearest training sites
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def __getitem__(self, rows: Bools | Ints | slice) -> "Sites":
-        parts = self.features[rows], self.families, self.positions[rows], self.rasters
-        return Sites(*parts, self.is_bare[rows])
-
-    def of(self, *families: Family) -> Floats:
-        return self.features[:, np.isin(self.families, families)]
-
-    @property
-    def timeless(self) -> Floats:
-        """All but the day's number, which says nothing of other years. The season comes first."""
-        return self.features[:, 1:]
 
 
 @dataclass(frozen=True)
@@ -85,7 +50,8 @@ class Scales:
     knots: Floats  # (numbers, quantiles)
     scores: Floats  # the standard scores at those knots
     mean_shares: Floats
-    anchors: Floats  # the kilometres of some sites
+    visited: Floats  # the kilometres of one site in each small square that has any
+    anchors: Floats  # the kilometres of some sites, from which gaps are filled
     anchor_features: Floats  # their numbers and shares
 
 
@@ -100,7 +66,7 @@ class Describer:
         dated = points.days[~np.isnat(points.days)].astype(float)
         uses_dates = len(dated) >= _LEAST_DATED * len(points) and np.ptp(dated) > 0
         layout = Layout(tuple(variables), points.positions.on_globe, points.crs, bool(uses_dates))
-        points = points[:: -(-len(points) // _MOST_ANCHORS)]
+        everywhere, points = points.positions, points[:: -(-len(points) // _MOST_ANCHORS)]
         places = points.positions.kilometres()
         centre = places.mean(axis=0)
         spreads, axes = np.linalg.eigh((places - centre).T @ (places - centre) / len(places))
@@ -110,13 +76,16 @@ class Describer:
         measured = np.hstack([_standardise(numbers, *curves.swapaxes(0, 1)), shares - means])
         gaps = np.isnan(measured).sum(axis=1)
         is_whole = gaps <= np.median(gaps)
+        radius = np.sqrt(max(spreads.sum(), 1e-6))
+        squares = everywhere.blocks(min(radius / _SQUARES_A_RADIUS, _LARGEST_SQUARE_KM))[0]
         scales = Scales(
             centre=centre,
-            axes=axes / np.sqrt(max(spreads.sum(), 1e-6)),
+            axes=axes / radius,
             middle_day=float(np.median(dated)) if uses_dates else 0.0,
             knots=curves[:, 0],
             scores=curves[:, 1],
             mean_shares=means,
+            visited=everywhere[np.unique(squares, return_index=True)[1]].kilometres(),
             anchors=places[is_whole],
             anchor_features=measured[is_whole].astype(np.float32),
         )
@@ -142,7 +111,9 @@ class Describer:
 
     def kilometres_away(self, positions: Positions, most: float) -> Floats:
         """Give the distance to the nearest training site; infinite if that is more than `most`."""
-        distances: Floats = self._anchor_tree.query(positions.kilometres(), 1, 0, 2, most)[0]
+        distances: Floats = self._visited_tree.query(
+            positions.kilometres(), distance_upper_bound=most
+        )[0]
         return distances
 
     @property
@@ -152,7 +123,11 @@ class Describer:
 
     @property
     def known_positions(self) -> Positions:
-        return Positions.at_kilometres(self.scales.anchors, self.layout.on_globe)
+        return Positions.at_kilometres(self.scales.visited, self.layout.on_globe)
+
+    @cached_property
+    def _visited_tree(self) -> KDTree:
+        return KDTree(self.scales.visited)
 
     @cached_property
     def _anchor_tree(self) -> KDTree:
@@ -180,14 +155,16 @@ class Describer:
         (folder / _LAYOUT).write_bytes(msgspec.json.format(msgspec.json.encode(self.layout)))
         save_weights(self.scales, folder / _SCALES)
         if self.rasters:
-            copy_rasters(self.rasters, self.known_positions, folder / _RASTERS)
+            copy_rasters(self.rasters, self.known_positions, folder / COPIES)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         layout = msgspec.json.decode((folder / _LAYOUT).read_bytes(), type=Layout)
-        return cls(layout, load_weights(Scales, folder / _SCALES), None).on(folder / _RASTERS)
+        return cls(layout, load_weights(Scales, folder / _SCALES), None).with_rasters(
+            folder / COPIES
+        )
 
-    def on(self, rasters: PathLike) -> Self:
+    def with_rasters(self, rasters: PathLike) -> Self:
         """Read the same layers from another folder."""
         return replace(self, rasters=open_layers(self.layout.variables, rasters))
 

@@ -1,5 +1,6 @@
 """The layers in a folder of rasters, and what kind of values each holds."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,19 @@ from rasterio.windows import Window
 
 from lifeclef.common import media
 from lifeclef.common.arrays import Floats
-from lifeclef.common.errors import LifeclefError
+from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.geo.coordinates import UNKNOWN_CRS, WGS84, could_be_degrees
 from lifeclef.geo.grids import DRIVERS, Band, Grid, open_raster
 
-Kind = Literal["quantitative", "ordinal", "categorical"]
+log = logging.getLogger(__name__)
 
-_MOST_CLASSES = 255
+# "coded" is whole numbers that may be either classes or levels, and so are read both ways.
+Kind = Literal["quantitative", "ordinal", "categorical", "coded"]
+
+MOST_CLASSES = 40  # the commonest, of a variable's, get features of their own
+_MOST_LEVELS = 255
+_PATCHY = 0.9  # the share of adjacent cells that are equal, from which order may be an accident
+_OTHER_FORMATS = (".nc", ".grd", ".vrt", ".jp2", ".hdf", ".h5", ".sdat", ".gpkg")
 # Adjacent cells differ by less than this share of what any two cells do, if values have an order.
 # France's night lights give 0.35 and its land cover 0.72; classes numbered at random give 1.
 _ORDERED = 0.5
@@ -43,6 +50,8 @@ def find_layers(folder: Path) -> list[Layer]:
                 raise LifeclefError(
                     f"{twin.band.path} and {path} are both the layer {layer.name}. Rename one."
                 )
+    if unread := [path.name for path in files if path.suffix.lower() in _OTHER_FORMATS]:
+        log.warning("%s: not read, until converted to GeoTIFF: %s.", folder, list_some(unread))
     if not layers:
         raise LifeclefError(f"{folder} holds no raster ending in {', '.join(DRIVERS)}.")
     return [layers[name] for name in sorted(layers)]
@@ -64,22 +73,29 @@ def _layers_of(path: Path) -> Iterator[Layer]:
 
 
 def infer_kind(layer: Layer) -> Kind:
-    """Few whole numbers are classes. They are ordinal if neighbours have neighbouring ones."""
-    samples, classes = [], np.empty(0)
+    """Whole numbers are classes, unless neighbouring cells have neighbouring values."""
+    samples = []
     for cells in _samples(layer):
         samples.append(cells)
-        classes = np.union1d(classes, cells[np.isfinite(cells)])
-        if len(classes) > _MOST_CLASSES or (classes % 1).any():
+        if (cells % 1 > 0).any():
             return "quantitative"
+    known = np.concatenate([cells[np.isfinite(cells)] for cells in samples])
+    classes, ranks = np.unique(known, return_inverse=True)
     if len(classes) <= 2:
         return "categorical"
-    ranks = [np.where(np.isnan(cells), np.nan, classes.searchsorted(cells)) for cells in samples]
-    steps = np.abs(np.concatenate([np.diff(r, axis=a).ravel() for r in ranks for a in (0, 1)]))
-    shares = sum(np.bincount(r[r >= 0].astype(int), minlength=len(classes)) for r in ranks)
-    gaps = np.abs(np.subtract.outer(*[np.arange(len(classes))] * 2))
-    by_chance = np.average(gaps, weights=np.outer(shares, shares) * (gaps > 0))
-    steps = steps[steps > 0]
-    return "ordinal" if len(steps) and steps.mean() < _ORDERED * by_chance else "categorical"
+    ranked = [np.where(np.isnan(cells), np.nan, classes.searchsorted(cells)) for cells in samples]
+    steps = np.abs(np.concatenate([np.diff(r, axis=a).ravel() for r in ranked for a in (0, 1)]))
+    equal = (steps == 0).sum() / max(1, (steps >= 0).sum())
+    if len(classes) > _MOST_LEVELS and equal < 0.5:
+        return "quantitative"
+    by_chance = np.abs(ranks - np.random.default_rng(0).permutation(ranks))
+    if equal < 1 and _mean_change(steps) < _ORDERED * _mean_change(by_chance):
+        return "coded" if equal > _PATCHY else "ordinal"
+    return "categorical" if len(classes) <= MOST_CLASSES else "coded"
+
+
+def _mean_change(steps: Floats) -> float:
+    return float(np.nansum(steps) / max(1, (steps > 0).sum()))
 
 
 def _samples(layer: Layer) -> Iterator[Floats]:

@@ -18,13 +18,14 @@ from lifeclef.common.runs import DEFAULT_TOP, run_from_scores
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import Taxa
 from lifeclef.geo.coverage import read_queries, report_bare
-from lifeclef.geo.features import Describer, Sites
-from lifeclef.geo.folder import open_card, write_model
+from lifeclef.geo.features import Describer
 from lifeclef.geo.methods import METHODS
 from lifeclef.geo.methods.base import Method
 from lifeclef.geo.methods.blend import Mixture
 from lifeclef.geo.points import Points
 from lifeclef.geo.prior import GeoPrior
+from lifeclef.geo.raster_copies import refuse_overlap
+from lifeclef.geo.sites import Sites
 from lifeclef.learn import model_folder
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.prediction import Chunk
@@ -72,8 +73,12 @@ class GeoModel:
         return self.card.validation
 
     def with_rasters(self, rasters: PathLike | None) -> "GeoModel":
-        """Read the layers from a folder, such as a wider region's or a future climate's."""
-        return self if rasters is None else replace(self, describer=self.describer.on(rasters))
+        """Read the layers from a folder, such as a future climate's."""
+        return (
+            self
+            if rasters is None
+            else replace(self, describer=self.describer.with_rasters(rasters))
+        )
 
     def predict(
         self,
@@ -200,6 +205,9 @@ class GeoModel:
     def save(self, out: PathLike, *, overwrite: bool = False) -> None:
         """Write the model folder, with its own copy of the rasters."""
 
+        if self.describer.rasters:
+            refuse_overlap(self.describer.rasters, Path(out))
+
         def write_parts(folder: Path) -> None:
             (folder / _SUMMARY).write_bytes(msgspec.json.encode(self.summary))
             self.describer.save(folder)
@@ -209,13 +217,13 @@ class GeoModel:
             if len(self.removed):
                 write_csv(self.removed, folder / model_folder.REJECTED)
 
-        write_model(Path(out), self.card, write_parts, write_lists, overwrite)
+        model_folder.write_model(Path(out), self.card, write_parts, write_lists, overwrite)
 
 
 def load(folder: PathLike) -> GeoModel:
     """Open a model folder. That runs none of its contents as code."""
     folder = Path(folder)
-    card = open_card(folder, TASK)
+    card = model_folder.open_card(folder, TASK)
     kinds = {name: one.predictor for name, one in METHODS.items() if isinstance(one, Method)}
     try:
         summary = msgspec.json.decode((folder / _SUMMARY).read_bytes(), type=Summary)

@@ -1,7 +1,7 @@
 """Occurrences, prepared as for GeoLifeCLEF 2019. Each step says what it removed."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from lifeclef.common.arrays import Bools
 from lifeclef.common.errors import LifeclefError, counted, list_some
@@ -18,7 +17,8 @@ from lifeclef.common.outputs import refuse_existing, write_csv
 from lifeclef.common.tables import Data, PathLike, Table, as_sources, without_no_values
 from lifeclef.common.taxa import SpeciesList, Synonyms, Taxa, read_species_list, read_synonyms
 from lifeclef.geo.coordinates import Positions
-from lifeclef.geo.points import SWAPPED, Points, position_faults, read_points
+from lifeclef.geo.faults import marked_rows, mirrored_rows
+from lifeclef.geo.points import Points, position_faults, read_points
 from lifeclef.geo.region import PAPER_BUFFER_METRES, is_within
 
 if TYPE_CHECKING:
@@ -27,22 +27,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Step = Callable[[Points], Mapping[str, Bools]]  # for each reason, the rows to remove
-
-_ZERO = r"0+([.,]0*)?"
-_NO = rf"{_ZERO}|false|faux|falsch|falso|f|no|n"
-_ABSENT = "absent|absence|not ?detected"
-_ABOVE_SPECIES = "kingdom|phylum|class|order|(sub|super)?family|tribe|(sub)?genus|spuh|slash"
-# Each reason, and the cells of each column that give it.
-_MARKS = {
-    "an absence": {"presence": f"{_NO}|a|{_ABSENT}", "status": _ABSENT, "count": _ZERO},
-    "not wild": {"basis": "(fossil|living)[_ ]?specimen", "captive": "true|vrai|wahr|1|yes"},
-    "rejected by a reviewer": {"approved": _NO},
-    "not named to species": {"species": "", "rank": _ABOVE_SPECIES},
-}
-# In radii of the circle that holds three quarters of the points: how far from its middle a
-# mirrored point lies, and how near to another point it comes if it is swapped back.
-_FAR, _NEAR = 4, 0.25
-_LEAST_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -76,13 +60,19 @@ def prepare(
     buffer: float = PAPER_BUFFER_METRES,
     crs: str | None = None,
     rasters: "Rasters | None" = None,
+    covariates: Sequence[str] = (),
 ) -> Occurrences:
     """Read tables or downloads, and remove absences, bad positions and duplicates.
 
     The other filters are optional: the identification's confidence, the position's uncertainty in
-    metres, a `reference` list of species (with `names` for synonyms), and a polygon.
+    metres, a `reference` list of species (with `names` for synonyms), and a polygon. Of a
+    download's hundreds of columns, only the usual ones and the `covariates` are kept.
     """
-    steps: list[Step] = [_marked, position_faults, _mirrored]
+    steps: list[Step] = [
+        partial(marked_rows, covariates=covariates),
+        position_faults,
+        partial(mirrored_rows, rasters=rasters),
+    ]
     if min_confidence is not None:
         steps.append(partial(_beyond, "confidence", "below", min_confidence))
     if max_uncertainty is not None:
@@ -92,10 +82,9 @@ def prepare(
     removed: list[pd.DataFrame] = []
     parts = []
     for source in as_sources(data):
-        points = _with_species(
-            read_points(source, [("species", "class_id")], crs=crs, rasters=rasters)
-        )
-        parts.append(_apply(steps, points, removed))
+        required = [("species", "class_id")]
+        points = read_points(source, required, crs=crs, rasters=rasters, covariates=covariates)
+        parts.append(_apply(steps, _with_species(points), removed))
     points, listed = _renamed(_joined(parts), read_species_list(reference), read_synonyms(names))
     points = _apply([lambda _: {"not in the reference list": ~listed}, _repeats], points, removed)
     return Occurrences(points, pd.concat(removed, ignore_index=True))
@@ -132,31 +121,6 @@ def _apply(steps: Sequence[Step], points: Points, removed: list[pd.DataFrame]) -
                 raise LifeclefError(f"{source} has no presence left. The last were {reason}.")
         points = points[~is_gone]
     return points
-
-
-def _marked(points: Points) -> dict[str, Bools]:
-    def matches(patterns: Mapping[str, str]) -> Iterator[Bools]:
-        for column in patterns.keys() & set(points.rows):
-            yield points.rows[column].str.lower().str.fullmatch(patterns[column]).to_numpy(bool)
-
-    none = np.zeros(len(points), dtype=bool)
-    return {why: np.any([none, *matches(patterns)], axis=0) for why, patterns in _MARKS.items()}
-
-
-def _mirrored(points: Points) -> dict[str, Bools]:
-    """Find the points that are far from the others, and would be among them if swapped."""
-    if not points.positions.on_globe or len(points) < _LEAST_TO_JUDGE:
-        return {}
-    places = points.positions.kilometres()
-    away = np.linalg.norm(places - np.median(places, axis=0), axis=1)
-    usual = np.quantile(away, 0.75)
-    is_mirrored = away > _FAR * usual
-    if is_mirrored.any():
-        swapped = points.positions[is_mirrored].swapped().kilometres()
-        is_mirrored[is_mirrored.copy()] = (
-            KDTree(places[~is_mirrored]).query(swapped)[0] < _NEAR * usual
-        )
-    return {SWAPPED: is_mirrored}
 
 
 def _beyond(column: str, side: str, limit: float, points: Points) -> dict[str, Bools]:

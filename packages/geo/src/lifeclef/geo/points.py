@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Array, Bools, Ints
+from lifeclef.common.arrays import Array, Bools, Floats, Ints
 from lifeclef.common.dates import using_days
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import Source, Table, without_no_values
 from lifeclef.geo.columns import POSITION
 from lifeclef.geo.coordinates import UNKNOWN_CRS, WGS84, Positions, check_crs, could_be_degrees
-from lifeclef.geo.downloads import read_occurrence_table
+from lifeclef.geo.downloads import Wanted, read_occurrence_table
 
 if TYPE_CHECKING:
     from lifeclef.geo.rasters import Rasters
 
 NO_POSITION, IMPOSSIBLE, AT_ZERO = "no position", "an impossible position", "the position 0,0"
 SWAPPED = "latitude and longitude swapped"
+FAR = 4  # times the points' spread
 _SECONDS_SINCE_1970 = r"\d{9,13}(\.0+)?|\d[.,]\d+[eE]\+?(09|9|1[012])"
 _MOST_SECONDS = 1e11  # larger numbers are milliseconds
 
@@ -57,13 +58,14 @@ def read_points(
     *,
     crs: str | None = None,
     rasters: "Rasters | None" = None,
+    covariates: Sequence[str] = (),
 ) -> Points:
     """Read points. Rows with no id take their number, counted from 1.
 
     `crs` is the system of x and y. By default they are in that of the `rasters`; with no rasters
     they are degrees if they can be, and else metres on a plane.
     """
-    table = read_occurrence_table(source, [*POSITION, *required])
+    table = read_occurrence_table(source, Wanted([*POSITION, *required], covariates))
     if table.rows.empty:
         raise LifeclefError(f"{table.source} has a header but no rows.")
     rows = table.rows.copy(deep=False)
@@ -104,12 +106,22 @@ def _without_timestamps(dates: "pd.Series[str]") -> "pd.Series[str]":
     return dates.mask(is_stamp, days)
 
 
+def spread(places: Floats) -> tuple[Floats, float]:
+    """Give each place's distance from the middle of them all, and the median distance."""
+    away = np.linalg.norm(places - np.median(places, axis=0), axis=1)
+    return away, float(np.median(away))
+
+
 def position_faults(points: Points) -> dict[str, Bools]:
     """Mark the rows whose position cannot be used. If that is most of them, the table is wrong."""
     east, north = points.positions.pair
     is_missing = np.isnan(east) | np.isnan(north)
     if not points.positions.on_globe:
-        return {NO_POSITION: is_missing}
+        is_zero = (east == 0) & (north == 0)
+        if is_zero.any():  # it is a place like any other, if the plane's origin is in the region
+            away, usual = spread(points.positions[~is_missing].kilometres())
+            is_zero[~is_missing] &= away > FAR * usual
+        return {NO_POSITION: is_missing, AT_ZERO: is_zero}
     is_outside = ~is_missing & ~could_be_degrees(east, north)
     is_swapped = is_outside & could_be_degrees(north, east)
     if is_outside.sum() > (~is_missing).sum() / 2:

@@ -7,14 +7,30 @@ import rasterio
 from rasterio.windows import Window
 
 from lifeclef.common.arrays import Floats
+from lifeclef.common.errors import LifeclefError
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.grids import Grid
 from lifeclef.geo.layers import Layer
 from lifeclef.geo.rasters import PATCH_SIZE, Rasters
+from lifeclef.learn.model_folder import own_files
 
+COPIES = "rasters"  # in a model folder
 _MOST_CELLS_WHOLE = 4_000_000
 _MARGIN = 0.25  # of the occurrences' extent, kept on each side of a larger raster
 _BLOCK = 256
+
+
+def refuse_overlap(rasters: Rasters, model: Path) -> None:
+    """Fail if the model's copies would replace the user's rasters, or lie among them."""
+    copies, own = (model / COPIES).resolve(), {path.resolve() for path in own_files(model)}
+    sources = {layer.band.path.resolve() for layer in rasters.layers} - own
+    if model.resolve().is_relative_to(rasters.folder.resolve()) or any(
+        path.is_relative_to(copies) for path in sources
+    ):
+        raise LifeclefError(
+            f"The model would keep its own rasters in {model / COPIES}, among those of "
+            f"{rasters.folder}. Write it to another folder."
+        )
 
 
 def copy_rasters(rasters: Rasters, around: Positions, folder: Path) -> None:
@@ -26,7 +42,7 @@ def copy_rasters(rasters: Rasters, around: Positions, folder: Path) -> None:
 
 def _region(grid: Grid, around: Positions) -> Window:
     rows, columns, inside = grid.locate(around)
-    if grid.shape[0] * grid.shape[1] <= _MOST_CELLS_WHOLE:
+    if grid.shape[0] * grid.shape[1] <= _MOST_CELLS_WHOLE or not inside.any():
         return Window(0, 0, *grid.shape[::-1])
 
     def span(cells: Floats, size: int) -> tuple[int, int]:

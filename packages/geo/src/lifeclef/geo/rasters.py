@@ -70,7 +70,7 @@ class Rasters:
         """
         shape = (len(positions), len(self.names), size, size)
         patches = np.empty(shape, np.float32) if out is None else out[: len(positions)]
-        if (patches.shape, patches.dtype, patches.flags.c_contiguous) != (shape, np.float32, True):
+        if patches.shape != shape or patches.dtype != np.float32 or not patches.flags.c_contiguous:
             raise LifeclefError(f"out must be a plain float32 array of at least the shape {shape}.")
         is_filled = np.zeros(shape[:2], dtype=bool)
         for layers, block in self._blocks(positions, reach=size // 2):

@@ -12,23 +12,21 @@ from scipy.spatial import KDTree
 from lifeclef.common.arrays import Bools, Floats, Ints
 from lifeclef.common.blocks import draw_blocks
 from lifeclef.common.errors import LifeclefError, list_some
-from lifeclef.common.leaks import Audit
-from lifeclef.common.observations import NO_LINK, same_author
+from lifeclef.common.observations import same_author
 from lifeclef.common.outputs import staged_folder, write_csv
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.splits import draw_authors, draw_latest, draw_unknown
-from lifeclef.common.tables import Data, PathLike, as_sources
-from lifeclef.common.taxa import Taxa
+from lifeclef.common.tables import Data, PathLike
 from lifeclef.geo.coordinates import Positions
+from lifeclef.geo.covariates import likely_covariates
+from lifeclef.geo.leaks import SAME_PLACE_KM
 from lifeclef.geo.occurrences import as_table, prepare
-from lifeclef.geo.points import Points, position_faults, read_points
-from lifeclef.geo.variables import likely_covariates
+from lifeclef.geo.points import Points
 
 log = logging.getLogger(__name__)
 
 TEST_SHARE = 0.2
 NEIGHBOURHOOD_KM = 2.0  # GeoLifeCLEF 2019
-SAME_PLACE_KM = 0.001
 _WEIGHTED, _PAPER_SAMPLE = "geolifeclef2019", 25_000
 _OPEN_COLUMNS = ["latitude", "longitude", "x", "y", "date"]
 
@@ -75,6 +73,8 @@ def split(
     """
     if protocol and find_protocol(protocol) is not find_protocol(_WEIGHTED):
         raise LifeclefError(f"Occurrences are split by the protocol {_WEIGHTED}, not {protocol}.")
+    if block_km is not None and by != "block":
+        raise LifeclefError(f"A split by {by} has no blocks to give a size.")
     share = TEST_SHARE if test_share is None else test_share
     if not 0 < share < 1 or not 0 <= unknown_species < 1:
         raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")
@@ -112,16 +112,12 @@ def _hold_out(points: Points, by: str, share: float, block_km: float | None, see
         blocks, size = points.positions.blocks(block_km)
         log.info("The records lie in %s blocks of %g km.", f"{blocks.max() + 1:,}", size)
         return draw_blocks(blocks, share, seed)
-    places = points.positions.blocks(SAME_PLACE_KM)[0]
     if by == "author":
-        return draw_authors(same_author(_with_author(points)), places, share, seed)
+        authors = same_author(points.rows.reindex(columns=["author"], fill_value=""))
+        return draw_authors(authors, points.positions.blocks(SAME_PLACE_KM)[0], share, seed)
     if by == "date":
-        return draw_latest(points.days, places, share)
+        return draw_latest(points.days, np.arange(len(points)), share)
     raise LifeclefError(f"Occurrences are split by block, author or date, not by {by}.")
-
-
-def _with_author(points: Points) -> pd.DataFrame:
-    return points.rows.reindex(columns=["author"], fill_value="")
 
 
 def sampling_weights(positions: Positions, species: Ints) -> Floats:
@@ -143,49 +139,3 @@ def sampling_weights(positions: Positions, species: Ints) -> Floats:
         richness[np.unique(np.concatenate(reached))] += 1
     weights: Floats = 1 / (own * richness[homes])
     return weights
-
-
-@dataclass(frozen=True)
-class PlaceAudit(Audit):
-    """The leaks are the test records at the very place of a training record."""
-
-    median_km: float  # from a test record to the nearest training record
-    within_1_km: int
-
-
-def audit(train: Data, test: Data, *, crs: str | None = None) -> PlaceAudit:
-    """Find how near a test set's records lie to the training set's."""
-    trained = prepare(train, crs=crs).points
-    [source] = as_sources(test)
-    tested = read_points(source, crs=crs or trained.crs)
-    if tested.positions.on_globe != trained.positions.on_globe:
-        raise LifeclefError(
-            "One set is in degrees, and the other has x and y in metres. Pass --crs."
-        )
-    total = len(tested)
-    tested = tested[~np.any(list(position_faults(tested).values()), axis=0)]
-    if not len(tested):
-        raise LifeclefError(f"{tested.table.source} has no point with a position that can be used.")
-    distances, twins = KDTree(trained.positions.kilometres()).query(tested.positions.kilometres())
-    is_leak = distances < SAME_PLACE_KM
-    leaks = {
-        "test": tested.rows["id"].to_numpy()[is_leak],
-        "train": trained.rows["id"].to_numpy()[twins[is_leak]],
-        "reason": "the same place",
-    }
-    authors = same_author(pd.concat([_with_author(trained), _with_author(tested)]))
-    theirs, ours = np.split(authors, [len(trained)])
-    known = trained.rows["species"].unique().tolist()
-    names = sorted(set(tested.rows.get("species", ())) - {""})
-    taxa = Taxa([*known, *names])
-    is_new = ~np.isin(taxa.numbers(names), taxa.numbers(known))
-    return PlaceAudit(
-        test_records=total,
-        leaks=pd.DataFrame(leaks),
-        shared_author=int((np.isin(ours, theirs) & (ours != NO_LINK) & ~is_leak).sum()),
-        untrained_species=[name for name, new in zip(names, is_new, strict=True) if new],
-        absent_files=0,
-        unlabelled=0,
-        median_km=float(np.median(distances)),
-        within_1_km=int((distances < 1).sum()),
-    )

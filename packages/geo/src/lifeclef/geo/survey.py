@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from lifeclef.common.arrays import Bools, Floats, Ints
-from lifeclef.geo.features import Sites
 from lifeclef.geo.occurrences import visit_keys
 from lifeclef.geo.points import Points
+from lifeclef.geo.sites import Sites
 
 _PRIOR_RECORDS = 0.2  # given to every species, since a fold may lack one
 

@@ -15,6 +15,7 @@ from lifeclef.common.outputs import refuse_existing, require_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import Taxa
+from lifeclef.geo.covariates import likely_covariates
 from lifeclef.geo.coverage import report_bare
 from lifeclef.geo.features import Describer
 from lifeclef.geo.layers import Kind
@@ -26,6 +27,7 @@ from lifeclef.geo.methods.mlp import Mlp
 from lifeclef.geo.model import TASK, GeoModel, Summary
 from lifeclef.geo.occurrences import prepare
 from lifeclef.geo.points import Points
+from lifeclef.geo.raster_copies import refuse_overlap
 from lifeclef.geo.rasters import Rasters
 from lifeclef.geo.survey import Survey, gather_visits
 from lifeclef.geo.validation import cross_validate, summarise
@@ -34,7 +36,6 @@ from lifeclef.geo.variables import (
     column_variables,
     find_column,
     layer_variables,
-    likely_covariates,
     open_layers,
 )
 from lifeclef.learn.model_folder import FORMAT_VERSION, Card
@@ -45,6 +46,7 @@ log = logging.getLogger(__name__)
 
 _LEAST_OTHER_RECORDS = 10  # of a taxon, for a network to learn anything from it
 _MOST_OTHER_TAXA = 1000
+_SITES_FOR_USUAL = 2000
 
 
 def train(
@@ -79,8 +81,13 @@ def train(
     members = method.members if isinstance(method, Blend) else (method,)
     if other_taxa is not None and not any(member.learns_other_taxa for member in members):
         raise LifeclefError(f"Only networks learn from other taxa, and {method.name} has none.")
+    kinds = kinds or {}
     layers = None if rasters is None else Rasters(rasters, kinds)
-    prepared = prepare(occurrences, crs=crs, rasters=layers)
+    if layers and out is not None:
+        refuse_overlap(layers, Path(out))
+    prepared = prepare(
+        occurrences, crs=crs, rasters=layers, covariates=[*(covariates or ()), *kinds]
+    )
     species = tuple(sorted(prepared.species.unique()))
     visits, presence = gather_visits(prepared.points, species)
     blocks, block_km = visits.positions.blocks(block_km)
@@ -89,7 +96,7 @@ def train(
             f"{visits.table.source} has {len(species)} species in {blocks.max() + 1} blocks of "
             f"{block_km:g} km. It takes two of each: the other species show where people looked."
         )
-    variables = _variables(prepared.points, visits, layers, covariates, kinds or {})
+    variables = _variables(prepared.points, visits, layers, covariates, kinds)
     describer = Describer.fit(variables, visits, open_layers(variables, rasters or ""))
     survey = Survey(describer(visits), presence, blocks)
     report_bare(visits[survey.sites.is_bare], "site")
@@ -114,12 +121,18 @@ def train(
         validation=summarise(held_out, survey, species, seed),
         parts={},
     )
-    usual = np.tensordot(held_out.weights(), held_out.rates.mean(axis=1), 1)
-    summary = Summary(len(survey), block_km, shares, tuple((usual / usual.sum()).tolist()))
+    summary = Summary(len(survey), block_km, shares, _usual_probabilities(mixture, survey, seed))
     model = GeoModel(card, summary, describer, mixture, prepared.removed)
     if out is not None:
         model.save(out, overwrite=overwrite)
     return model
+
+
+def _usual_probabilities(mixture: Mixture, survey: Survey, seed: int) -> tuple[float, ...]:
+    """Give p(species), as the model has it. A sample may miss the few sites of a rare species."""
+    rates = mixture.rates(survey.at_most(_SITES_FOR_USUAL, seed).sites).mean(axis=0)
+    usual = np.maximum(rates, survey.frequencies)
+    return tuple((usual / usual.sum()).tolist())
 
 
 def _configured(method: str | Method | Blend | None, balance: float) -> Method | Blend:

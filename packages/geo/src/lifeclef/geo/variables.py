@@ -1,6 +1,5 @@
 """What is measured at a place: raster layers, and columns of the table."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,26 +7,16 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Floats, divide
-from lifeclef.common.columns import column_key, find_columns
+from lifeclef.common.columns import column_key
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import fold
 from lifeclef.common.tables import PathLike, without_no_values
-from lifeclef.geo.columns import OCCURRENCES
-from lifeclef.geo.layers import Kind
+from lifeclef.geo.layers import MOST_CLASSES, Kind
 from lifeclef.geo.points import Points
 from lifeclef.geo.rasters import Rasters
 
-_MOST_CLASSES = 40  # the commonest, of a categorical variable
-_MOST_CODES = 12  # a column with so few whole numbers may be classes, and is read both ways
-_MOSTLY = 0.9
-# Numbers that are about the record, and not about its place.
-_METADATA = re.compile(
-    r"(.*[\W_]|taxon|species|site|plot|user|patch|gbif|glc|catalog|record|.*(?-i:[a-z](?=[A-Z])))?"
-    r"(id|key|number|status)|unnamed.*|index|year.*|month|day|(start|end)?_?day_?of_?year|week"
-    r"|subset|split|fold|block|test|weight|lat|lon|long|[xy]_epsg.*|num_.*|elton.*"
-    r"|.*(accuracy|precision|uncertainty).*",
-    re.IGNORECASE,
-)
+_WITH_CLASSES = ("categorical", "coded")
+_MOST_CODES = 12  # a column with so few whole numbers may be classes
 
 # Classes and ordinal values are also averaged over Gaussian windows of these widths, in cells.
 _WINDOWS = np.array([0.01, 1.5, 3, 8])
@@ -59,8 +48,8 @@ def layer_variables(rasters: Rasters, points: Points) -> Iterator[Variable]:
     values = rasters.values(points.positions)
     for (name, kind), cells in zip(rasters.kinds.items(), values.T, strict=True):
         if not np.isnan(cells).all():
-            classes = pd.Series(cells).value_counts().index[:_MOST_CLASSES].sort_values()
-            named = tuple(map(str, classes.tolist())) if kind == "categorical" else ()
+            classes = pd.Series(cells).value_counts().index[:MOST_CLASSES].sort_values()
+            named = tuple(map(str, classes.tolist())) if kind in _WITH_CLASSES else ()
             yield Variable(name, kind, is_column=False, classes=named)
 
 
@@ -75,41 +64,15 @@ def column_variables(
     for name in names:
         cells = _column(points, name).map(fold)
         counts = cells[cells != ""].value_counts()
-        numbers = _as_numbers(counts.index.to_series())
+        numbers = as_numbers(counts.index.to_series())
         are_codes = len(counts) <= _MOST_CODES and not (numbers % 1).any()
-        inferred: Kind = "ordinal" if are_codes else "quantitative"
+        inferred: Kind = "coded" if are_codes else "quantitative"
         kind = kinds.get(name, "categorical" if numbers.isna().mean() > 0.5 else inferred)
-        has_classes = kind == "categorical" or (are_codes and name not in kinds)
-        classes = sorted(counts.index[:_MOST_CLASSES]) if has_classes else []
+        classes = sorted(counts.index[:MOST_CLASSES]) if kind in _WITH_CLASSES else []
         yield Variable(name, kind, is_column=True, classes=tuple(classes))
 
 
-def likely_covariates(points: Points) -> list[str]:
-    """Name the columns of numbers that describe the place: neither ids, nor the species' traits."""
-    east, north = points.positions.pair
-    species = points.rows["species"].to_numpy()
-    likely = []
-    for name in points.rows.columns:
-        if _METADATA.fullmatch(name) or find_columns([name], OCCURRENCES):
-            continue
-        cells = without_no_values(points.rows[name])
-        numbers = _as_numbers(cells).reset_index(drop=True)
-        if numbers.count() < max(_MOSTLY * (cells != "").sum(), len(cells) / 2):
-            continue
-        by_place = numbers.groupby([east, north])
-        varies_at_a_place = (by_place.nunique() > 1).sum() > (by_place.size() > 1).sum() / 2
-        follows_species = numbers.groupby(species).nunique().max() <= 1
-        if not (varies_at_a_place or follows_species or _counts_rows(numbers)):
-            likely.append(name)
-    return likely
-
-
-def _counts_rows(numbers: "pd.Series[float]") -> bool:
-    """A table sorted by species would give them away by its rows' numbers."""
-    return bool((numbers.diff() > 0).mean() > _MOSTLY and not (numbers.dropna() % 1).any())
-
-
-def _as_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
+def as_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
     return pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
 
 
@@ -147,7 +110,7 @@ def measure(
             assert rasters is not None
             cells = rasters.around(points.positions, variable.name, _OFFSETS)
             known = np.isfinite(cells) @ _WEIGHTS
-            if variable.kind == "ordinal":
+            if variable.kind != "categorical":
                 numbers.append(divide(np.nan_to_num(cells) @ _WEIGHTS, known, np.nan))
             scales = divide(_SHARE_SCALES, known, np.nan)
             shares += [((cells == float(code)) @ _WEIGHTS) * scales for code in variable.classes]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from lifeclef.common.arrays import Floats
-from lifeclef.geo.features import Sites
+from lifeclef.geo.sites import Sites
 from lifeclef.geo.survey import Survey
 from lifeclef.learn.method import FOLDS
 from lifeclef.learn.weights import load_weights, save_weights

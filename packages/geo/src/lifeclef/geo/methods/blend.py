@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from lifeclef.common.arrays import Floats
-from lifeclef.geo.features import Sites
 from lifeclef.geo.methods.base import Method, Predictor
+from lifeclef.geo.sites import Sites
 
 _LEAST_WEIGHT = 0.05  # a member with less is not worth its time
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
-from lifeclef.geo.features import Sites
 from lifeclef.geo.methods.base import Method, Predictor
 from lifeclef.geo.methods.mlp import point_inputs, point_lessons
 from lifeclef.geo.methods.perceptrons import Perceptrons, Training
 from lifeclef.geo.rasters import PATCH_SIZE
+from lifeclef.geo.sites import Sites
 from lifeclef.geo.survey import Survey
 from lifeclef.learn.onnx_network import OnnxNetwork
 from lifeclef.learn.schedule import Schedule

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lifeclef.common.arrays import Floats
-from lifeclef.geo.features import Sites
 from lifeclef.geo.methods.base import Method, Predictor
+from lifeclef.geo.sites import Sites
 from lifeclef.geo.survey import Survey
 
 

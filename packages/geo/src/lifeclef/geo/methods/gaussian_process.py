@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lifeclef.common.arrays import Floats, Ints, first_of_each
-from lifeclef.geo.features import Sites
 from lifeclef.geo.methods.base import Method, Predictor, as_rates
 from lifeclef.geo.methods.kernel import Kernel, invert, learn_kernel
+from lifeclef.geo.sites import Sites
 from lifeclef.geo.survey import Survey
 
 _MOST_SITES = 60_000

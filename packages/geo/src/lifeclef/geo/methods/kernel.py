@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from lifeclef.common.arrays import Floats, Ints
-from lifeclef.geo.features import Family
+from lifeclef.geo.sites import Family
 from lifeclef.geo.survey import Survey
 
 # Where the search starts: each term's weight on a day, the season, the position, and (shared out
@@ -49,7 +49,7 @@ def _factors(these: Floats, those: Floats) -> tuple[Floats, Floats]:
     """Give two matrices whose product holds the squared distances."""
     own, their = (np.einsum("ij,ij->i", rows, rows) for rows in (these, those))
     precision = np.float32 if their.max() < _LARGEST_IN_FLOAT32 else np.float64
-    left = np.hstack([these, own[:, None] + _ROUNDING, np.ones((len(own), 1))], dtype=precision)
+    left: Floats = np.hstack([these, own[:, None] + _ROUNDING, np.ones((len(own), 1))], dtype=precision)
     return left, np.vstack([-2 * those.T, np.ones(len(their)), their], dtype=precision)
 
 
@@ -108,7 +108,7 @@ def learn_kernel(survey: Survey, steps: int, seed: int) -> Kernel:
         variances[-1] += _LEAST_NOISE
         return Kernel(first * np.exp(changes[0] + changes[1][:, families]), variances)
 
-    places = survey.sites.of(Family.POSITION)
+    places = survey.sites.features_of(Family.POSITION)
     for step in range(1, steps + 1):
         away = np.linalg.norm(places - random.choice(places), axis=1)
         rows = np.argsort(away * random.exponential(size=len(away)))[:_BATCH]

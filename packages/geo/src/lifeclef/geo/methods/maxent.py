@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lifeclef.common.arrays import Floats
-from lifeclef.geo.features import Family, Sites
 from lifeclef.geo.methods.base import Method, Predictor, principal_axes
+from lifeclef.geo.sites import Family, Sites
 from lifeclef.geo.survey import Survey
 
 _HINGES = (-1.0, 0.0, 1.0)  # in standard scores
@@ -19,9 +19,9 @@ _LONGEST_STEP = 3.0  # in log intensity, at any site
 
 def expand(sites: Sites) -> Floats:
     """Give MaxEnt's linear, quadratic and hinge features."""
-    curved = sites.of(Family.POSITION, Family.NUMBER)
+    curved = sites.features_of(Family.POSITION, Family.NUMBER)
     hinges = [np.abs(curved - knot) / 2 for knot in _HINGES]
-    return np.hstack([sites.timeless, curved**2 / 4, *hinges])
+    return np.hstack([sites.of_any_year, curved**2 / 4, *hinges])
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from lifeclef.common.arrays import Floats
-from lifeclef.geo.features import Family, Sites
 from lifeclef.geo.methods.base import Method, Predictor
 from lifeclef.geo.methods.perceptrons import Lessons, Perceptrons, Training
+from lifeclef.geo.sites import Family, Sites
 from lifeclef.geo.survey import Survey
 
 _WAVES = 32
@@ -19,8 +19,10 @@ _WAVE_VECTORS = np.geomspace(1.5, 15, _WAVES) * [np.cos(3 * _TURNS), np.sin(_TUR
 
 
 def point_inputs(sites: Sites) -> Floats:
-    angles = sites.of(Family.POSITION) @ _WAVE_VECTORS
-    return np.hstack([sites.timeless, 0.7 * np.sin(angles), 0.7 * np.cos(angles)], dtype=np.float32)
+    angles = sites.features_of(Family.POSITION) @ _WAVE_VECTORS
+    return np.hstack(
+        [sites.of_any_year, 0.7 * np.sin(angles), 0.7 * np.cos(angles)], dtype=np.float32
+    )
 
 
 def point_lessons(survey: Survey) -> Lessons:

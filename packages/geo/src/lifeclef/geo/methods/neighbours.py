@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from lifeclef.common.arrays import Floats, Ints
-from lifeclef.geo.features import Family, Sites
 from lifeclef.geo.methods.base import Method, Predictor, principal_axes
+from lifeclef.geo.sites import Family, Sites
 from lifeclef.geo.survey import Survey
 
 _ENVIRONMENT_AXES = 8  # a search tree is of no use with many more
@@ -28,7 +28,7 @@ class Neighbourhoods(Predictor):
     count: int
 
     def rates(self, sites: Sites) -> Floats:
-        queries = sites.of(Family.POSITION), sites.timeless.astype(float) @ self.axes
+        queries = sites.features_of(Family.POSITION), sites.of_any_year.astype(float) @ self.axes
         votes = sum(
             self._votes(tree, query) for tree, query in zip(self._trees, queries, strict=True)
         )
@@ -64,11 +64,11 @@ class Neighbours(Method):
     count: int | None = None  # by default, the square root of the number of sites
 
     def fit(self, survey: Survey, seed: int) -> Neighbourhoods:
-        features, presence = survey.sites.timeless, survey.presence
+        features, presence = survey.sites.of_any_year, survey.presence
         axes = principal_axes(features - features.mean(axis=0), _ENVIRONMENT_AXES)[0]
         count = self.count or min(_MOST_NEIGHBOURS, round(len(survey) ** 0.5))
         return Neighbourhoods(
-            places=survey.sites.of(Family.POSITION),
+            places=survey.sites.features_of(Family.POSITION),
             axes=axes,
             environments=features @ axes,
             species=presence.indices,

@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 
 from lifeclef.common.arrays import Floats
-from lifeclef.geo.features import Sites
 from lifeclef.geo.methods.base import Method, Predictor, as_rates, principal_axes
 from lifeclef.geo.methods.gaussian_process import GaussianProcess, Kriging
 from lifeclef.geo.methods.perceptrons import Lessons, Perceptrons, Training
+from lifeclef.geo.sites import Sites
 from lifeclef.geo.survey import Survey
 from lifeclef.learn.weights import load_weights, save_weights
 
@@ -29,7 +29,7 @@ class Community:
     axes: Floats  # (species, axes)
 
     def inputs(self, sites: Sites, departures: Floats) -> Floats:
-        return np.hstack([sites.timeless / 2, departures @ self.axes])
+        return np.hstack([sites.of_any_year / 2, departures @ self.axes])
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import scipy.linalg
 from scipy.sparse import csr_array
 
 from lifeclef.common.arrays import Floats, Ints
-from lifeclef.geo.features import Sites
 from lifeclef.geo.methods.base import Method, Predictor, as_rates, principal_axes
+from lifeclef.geo.sites import Sites
 from lifeclef.geo.survey import Survey
 
 _MOST_SITES_FOR_AXES = 4000
@@ -40,7 +40,7 @@ class Forest(Predictor):
         is_leaf = self.children[:, 0] == np.arange(len(self.children))
         nodes = np.tile(self.roots, (len(sites), 1))
         while not is_leaf[nodes].all():
-            values = np.take_along_axis(sites.timeless, self.features[nodes], axis=1)
+            values = np.take_along_axis(sites.of_any_year, self.features[nodes], axis=1)
             nodes = self.children[nodes, (values >= self.thresholds[nodes]).astype(int)]
         marks = np.ones(nodes.size, np.float32), (np.cumsum(is_leaf) - 1)[nodes.ravel()]
         starts = np.arange(len(sites) + 1) * len(self.roots)
@@ -74,7 +74,7 @@ class Trees(Method):
     def _grow(self, survey: Survey, seed: int) -> list[dict[str, Any]]:
         import xgboost
 
-        features, frequencies = survey.sites.timeless, survey.frequencies
+        features, frequencies = survey.sites.of_any_year, survey.frequencies
         sample = survey.at_most(_MOST_SITES_FOR_AXES, seed).presence.toarray()
         axes = principal_axes(sample - frequencies, self.gradients)[0]
         settings = {

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from lifeclef.common.arrays import Floats, Ints
 from lifeclef.geo.coordinates import Positions
+from lifeclef.geo.layers import MOST_CLASSES
 from lifeclef.geo.rasters import Rasters
 
 _SAMPLE = 200  # patches from which the layers' scales and classes are taken
-_MOST_CLASSES = 40
 _STRIDE = 4
 
 
@@ -87,7 +87,7 @@ class PatchTrunk(nn.Module):
 
 def _commonest(cells: Floats) -> Floats:
     codes, counts = np.unique(cells, return_counts=True)
-    return codes[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
+    return codes[np.argsort(-counts, kind="stable")[:MOST_CLASSES]]
 
 
 def _planes(values: list[float]) -> Tensor:
