@@ -49,7 +49,9 @@ def _factors(these: Floats, those: Floats) -> tuple[Floats, Floats]:
     """Give two matrices whose product holds the squared distances."""
     own, their = (np.einsum("ij,ij->i", rows, rows) for rows in (these, those))
     precision = np.float32 if their.max() < _LARGEST_IN_FLOAT32 else np.float64
-    left: Floats = np.hstack([these, own[:, None] + _ROUNDING, np.ones((len(own), 1))], dtype=precision)
+    left: Floats = np.hstack(
+        [these, own[:, None] + _ROUNDING, np.ones((len(own), 1))], dtype=precision
+    )
     return left, np.vstack([-2 * those.T, np.ones(len(their)), their], dtype=precision)
 
 
