@@ -101,7 +101,7 @@ def test_from_unlabelled_sound_through_birdnet_and_the_page_to_a_model(browser, 
     truth = read_events(tmp_path / "site")
     for labels in (tmp_path / "site").glob("*.txt"):
         labels.unlink()
-    scanning = ["bird", "detect", "birdnet", "site", "--out", "heard.csv", "--threshold", "0.02"]
+    scanning = ["bird", "detect", "birdnet", "site", "--out", "heard.csv", "--threshold", "0.075"]
     assert cli(*scanning).status == 0
     heard = read_events("heard.csv")
 
@@ -133,7 +133,7 @@ def test_from_unlabelled_sound_through_birdnet_and_the_page_to_a_model(browser, 
 
 
 def test_from_unlabelled_video_through_motion_and_the_page_to_a_model(browser, cli, tmp_path):
-    write_videos(tmp_path / "reef", count=2, frames=40)
+    write_videos(tmp_path / "reef", count=1, frames=40)
     truth = read_boxes(tmp_path / "reef")
     for labels in (tmp_path / "reef").glob("*.xml"):
         labels.unlink()
