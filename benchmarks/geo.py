@@ -1,8 +1,8 @@
 """Geo: accuracy on France and on disdat, the speed of patches, and the memory of a million points.
 
-`python -m benchmarks.geo [PART...]` runs `france`, `patches` and `million` unless parts are named;
-`disdat` and `methods` train several models, and take longer. LIFECLEF_GEO_MODEL names a folder in
-which the default model of France is kept between runs.
+`python -m benchmarks.geo [PART...]` runs `france` and `patches` unless parts are named; `million`,
+`disdat` and `methods` take minutes each. LIFECLEF_GEO_MODEL names a folder in which the default
+model of France is kept between runs.
 """
 
 import os
@@ -20,7 +20,7 @@ from lifeclef import geo
 from lifeclef.common.evaluation import evaluate
 
 FRANCE = real_data() / "geo/france"
-BATCH = 64
+BATCH = 32
 
 
 def default_model(scratch: Path) -> Path:
@@ -33,7 +33,7 @@ def default_model(scratch: Path) -> Path:
 
 
 def show_scores(name: str, model: geo.GeoModel) -> None:
-    scores = evaluate(model.predict(FRANCE / "test.csv"), FRANCE / "test.csv", "geolifeclef2019")
+    scores = evaluate(model.predict(FRANCE / "test.csv"), FRANCE / "test.csv")
     held = model.validation.figures
     print(
         f"  {name:24}top-30 {scores['top30']:.4f}, MRR {scores['mrr']:.4f}; cross-validated "
@@ -61,11 +61,12 @@ def france(scratch: Path) -> None:
 def methods(scratch: Path) -> None:
     others = {"other_taxa": FRANCE / "other_taxa.csv"}
     trials = {name: {"method": name} for name in list(geo.METHODS)[1:]}
-    for name in ("mlp", "cnn"):
-        trials[f"{name}, other taxa"] = {"method": name, **others}
-        trials[f"{name}, balance 0.5"] = {"method": name, "balance": 0.5}
+    trials |= {
+        f"{name}, other taxa": {"method": name, **others} for name in ("mlp", "cnn", "stack")
+    }
+    trials["mlp, balance 0.5"] = {"method": "mlp", "balance": 0.5}
     print("\nEvery method on France's test blocks")
-    for name, settings in (trials | {"blend, other taxa": others}).items():
+    for name, settings in trials.items():
         show_scores(name, geo.train(FRANCE / "train.csv", rasters=FRANCE / "rasters", **settings))
 
 
@@ -113,5 +114,5 @@ def million(scratch: Path) -> None:
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (france, patches, million, disdat, methods)}
     with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or ("france", "patches", "million"):
+        for name in sys.argv[1:] or ("france", "patches"):
             parts[name](Path(folder))
