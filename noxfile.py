@@ -6,6 +6,8 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
 PACKAGES = ("common", "learn", "bird", "plant", "fish", "geo", "app")
+BENCHMARKS = ("bird", "soundscapes", "plant", "fish", "geo", "scoring", "detections", "review")
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # two tests run at once
 
 
 @nox.session
@@ -20,7 +22,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Every test. Those on real data need LIFECLEF_DATA."""
-    session.run("pytest", *session.posargs)
+    session.run("pytest", *session.posargs or ("--numprocesses=2", "--dist=loadfile"), env=ONE_THREAD)
 
 
 def add_session(package: str) -> None:
@@ -38,5 +40,5 @@ for package in PACKAGES:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time lifeclef beside its peers; name benchmarks after -- to run only those."""
-    for name in session.posargs or ("bird", "plant", "scoring"):
+    for name in session.posargs or BENCHMARKS:
         session.run("uv", "run", "--group", "bench", "python", "-m", f"benchmarks.{name}")

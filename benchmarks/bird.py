@@ -63,6 +63,7 @@ def folder_to_features(recordings: Path, scratch: Path) -> None:
 def commands(xc: Path, scratch: Path) -> None:
     model, out = scratch / "model", ("--out", scratch / "run.csv", "--overwrite")
     train = (*LIFECLEF, "bird", "train", xc / "train.csv", "--out", model, "--overwrite")
+    train += ("--method", "mfcc")
     one_file = next((xc / "test").rglob("*.ogg"))
 
     def cold() -> None:
