@@ -141,7 +141,9 @@ def test_only_sure_and_dated_answers_are_published(write, caplog):
 def test_what_is_likely_at_a_place_is_never_published_as_seen(write):
     run = write("run.csv", f"query,rank,species,probability\n7,1,{OWL},0.2\n")
     points = write("points.csv", "gbifID,decimalLatitude,decimalLongitude\n7,43.5,3.5\n")
-    assert export(run, "parquet", data=points)["latitude"].tolist() == [43.5]
+    zipped = shutil.make_archive(str(run.with_name("download")), "zip", run.parent, points.name)
+    for data in points, zipped:
+        assert export(run, "parquet", data=data)["latitude"].tolist() == [43.5]
     for format in ("darwin-core", "occupancy"):
         with pytest.raises(LifeclefError, match="only says what is likely"):
             export(run, format, data=points)

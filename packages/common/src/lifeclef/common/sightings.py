@@ -89,7 +89,13 @@ def read_sightings(source: Source, data: Data | None = None) -> Sightings:
         files = found.files.rename(columns={found.key: "name"})
     sought = (files["path"] == "") | bool(sources)
     near = Path.cwd() if path is None else path.parent
-    paths = find_paths(files.loc[sought, "name"].tolist(), sources, near)
+    names = files.loc[sought, "name"].tolist()
+    try:
+        paths = find_paths(names, sources, near)
+    except LifeclefError:
+        if kind != "rankings" or "accepted" in table or any(map(medium_of, names)):
+            raise
+        paths = [""] * len(names)  # points have no media, and may come in downloads of any kind
     better = pd.Series(paths, files.index[sought], "str").replace("", None)
     files["path"] = better.reindex(files.index).fillna(files["path"])
     return Sightings(kind, table, files, path, origin, sources, found)

@@ -87,8 +87,10 @@ def _in_data(found: Sightings, maker: Maker) -> pd.DataFrame:
 
 
 def _lists_points(source: Source) -> bool:
-    is_media = not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in media.MEDIA
-    return not is_media and "path" not in find_columns(read_header(source, RECORDS), RECORDS)
+    suffix = "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()
+    if suffix in media.MEDIA or suffix == ".zip":
+        return suffix == ".zip"
+    return "path" not in find_columns(read_header(source, RECORDS), RECORDS)
 
 
 def _points(source: Source) -> pd.DataFrame:

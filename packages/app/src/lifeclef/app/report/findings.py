@@ -28,7 +28,9 @@ def describe_findings(page: Page, work: Fieldwork, gallery: Gallery) -> None:
     table, later = _species_table(rows, found), Page("")
     add_map(later, work, found, noun)
     add_sites(later, work, found, noun)
-    if not work.are_places:
+    if work.are_places:
+        table = table.drop(columns="days")
+    else:
         table = table.assign(**add_times(later, work, found, noun))
     if work.sightings.kind == "boxes":
         counts = count_fish(work)
