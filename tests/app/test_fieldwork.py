@@ -128,3 +128,23 @@ def test_a_coarse_position_is_the_centre_of_its_cell(north, east, cell):
     coarse = coarsen(exact, cell)
     assert ((coarse - exact).abs() <= cell / 2 + 1e-6).all(axis=None)
     assert (coarse / cell % 1).to_numpy() == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("date", "time"),
+    [
+        ("", "2024-05-01T05:31:00"),
+        ("2024-05-01", "2024-05-01T05:31:00"),
+        ("2024-05-01 07:00", "2024-05-01T07:01:00"),
+        ("2023-06-20", "2023-06-20"),
+    ],
+)
+def test_a_listed_day_keeps_the_time_of_a_clock_that_agrees_with_it(date, time):
+    data = pd.DataFrame({"path": ["20240501_053000.wav"], "date": date})
+    assert as_iso(read_fieldwork(events(*data["path"]), data=data).rows).tolist() == [time]
+
+
+def test_one_video_may_be_the_data(tmp_path, write):
+    video = write("bare.mp4")
+    files = read_fieldwork(write_reef(tmp_path), data=video).files
+    assert files[["name", "path", "seconds"]].to_numpy().tolist()[1] == ["bare.mp4", str(video), 60]

@@ -34,10 +34,7 @@ def find_paths(names: Sequence[str], data: Sequence[Source], near: Path) -> list
 
 def records_named(names: Sequence[str], source: Source) -> pd.DataFrame:
     """Give the first record of DATA that each name means, indexed by the names that mean one."""
-    if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() not in _FILES:
-        records = _read(source)
-    else:
-        records = read_records(Path(source).parent, {Path(source).suffix.lower()})
+    records = _read(source)
     run = pd.DataFrame({"query": names}).astype(pd.CategoricalDtype(pd.Index(names)))
     try:
         found = match_queries(run, records)
@@ -50,8 +47,11 @@ def records_named(names: Sequence[str], source: Source) -> pd.DataFrame:
 
 
 def _read(source: Source) -> pd.DataFrame:
-    if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
-        return read_records(source, _FILES)
+    if not isinstance(source, pd.DataFrame):
+        if Path(source).suffix.lower() in media.VIDEOS:
+            return read_records(pd.DataFrame({"path": [str(source)], "query": Path(source).name}))
+        if Path(source).is_dir() or Path(source).suffix.lower() in media.MEDIA:
+            return read_records(source, _FILES)
     table = read_table(source, TRUTH, [])
     column = next((name for name in ("query", "path", "id") if name in table.rows), None)
     rows = table.rows.assign(query=table.rows[column] if column else "")

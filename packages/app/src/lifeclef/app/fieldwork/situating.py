@@ -26,7 +26,7 @@ POSITION = ["latitude", "longitude"]
 SITUATION = [
     *("site", "locality", *POSITION, "uncertainty", "country", "local", "has_time", "offset"),
 ]
-_TEXT = ["site", "date", "deployment", "clock"]
+_TEXT = ["site", "date", "stamp", "deployment", "clock"]
 
 
 def situate(found: Sightings, deployments: Source | None, maker: Maker) -> pd.DataFrame:
@@ -64,7 +64,7 @@ def _in_files_table(found: Sightings) -> pd.DataFrame:
         return pd.DataFrame()
     if not (found.source and (path := files_table(found.source)).is_file()):
         return found.table.drop_duplicates(key).set_index(key).filter(["deployment"])
-    table = read_table(path, {key: (), "date": ("time",), "into": ("start",)}, [(key,)])
+    table = read_table(path, {key: (), "stamp": ("time",), "into": ("start",)}, [(key,)])
     rows = table.rows.filter([key, *_TEXT]).replace("", None)
     if "into" in table.rows:
         rows["into"] = table.numbers("into", optional=True)
@@ -117,20 +117,21 @@ def _stated(records: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_own_tags(files: pd.DataFrame) -> pd.DataFrame:
-    """Read photos' EXIF, and recorders' clocks where `detect` has not."""
-    is_lacking = (files["date"].str.len() <= len("2024-05-01")) | files["latitude"].isna()
-    tagged = with_exif(files[is_lacking & (files["path"] != "")])
-    files = files.copy()
-    files.loc[tagged.index, ["date", *POSITION]] = tagged[["date", *POSITION]]
-    undated = files[(files["date"] == "") & (files["clock"] != UNSET)]
-    places = undated["path"].mask(undated["path"] == "", undated["name"].map(plain_path))
-    files.loc[undated.index, "date"] = [read_clock(Path(place)).at(0) for place in places]
+    """Fill in positions and `stamp`, the file's own time, where `detect` has not read it."""
+    tagged = with_exif(files.assign(date=files["stamp"]))
+    files = files.assign(stamp=tagged["date"], **{name: tagged[name] for name in POSITION})
+    unread = files[(files["stamp"] == "") & (files["clock"] != UNSET)]
+    places = unread["path"].mask(unread["path"] == "", unread["name"].map(plain_path))
+    files.loc[unread.index, "stamp"] = [read_clock(Path(place)).at(0) for place in places]
     return files
 
 
 def _readings(files: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     """Give the time at which the analysed part of each file begins."""
-    own = read_times(files["date"])
+    listed, stamped = read_times(files["date"]), read_times(files["stamp"])
+    # DATA may give only the day. A clock that agrees with it, but for its zone, adds the time.
+    agrees = (stamped["local"].dt.normalize() - listed["local"]).abs() <= pd.Timedelta(days=1)
+    own = _either(listed, stamped, listed["local"].isna() | (agrees & ~listed["has_time"]))
     stated = read_times((given["date"] + " " + given["time"]).where(given["date"] != "", ""))
     # One time of day cannot be that of several recordings, unless they are one camera's chapters.
     takes = files["deployment"].mask(files["deployment"] == "", files["name"])
@@ -141,8 +142,13 @@ def _readings(files: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     skipped = measures["first"] / measures["fps"]
     for times, seconds in (own, skipped), (stated, measures["into"].fillna(skipped)):
         times["local"] += pd.to_timedelta(seconds.fillna(0) * times["has_time"], unit="s")
-    is_undated = own["local"].isna()
-    return pd.concat([own[~is_undated], stated[is_undated]]).sort_index()
+    return _either(own, stated, own["local"].isna())
+
+
+def _either(
+    first: pd.DataFrame, second: pd.DataFrame, takes_second: "pd.Series[bool]"
+) -> pd.DataFrame:
+    return pd.concat([first[~takes_second], second[takes_second]]).sort_index()
 
 
 def _folders(names: "pd.Series[str]", found: Sightings) -> "pd.Series[str]":

@@ -35,9 +35,7 @@ def describe_scores(page: Page, marked: Marked, gallery: Gallery, pairs: int = 1
         interval = "" if np.isnan(figure.low) else f"{figure.low:.2f} to {figure.high:.2f}"
         page.tiles.append((f"{figure.value:.3f}", FIGURES[key][0], interval))
     if figures:
-        lead = (
-            "Each line is a 95% interval: another sample of this size could score anywhere on it."
-        )
+        lead = "The bands are 95% intervals, on a scale from 0 to 1."
         has_intervals = any(not np.isnan(figure.low) for figure in marked.figures.values())
         lead = lead if has_intervals else "There is too little here for intervals."
         page.add("figures", "Scores", lead, figures=figures)

@@ -24,6 +24,8 @@ def add_times(page: Page, work: Fieldwork, found: pd.DataFrame, noun: str) -> di
             hours[hours["has_time"]],
             dated[dated["has_time"]],
         )
+        if len(timelines["by_day"][0].labels) == 1:
+            del timelines["by_day"]
     charts, sparks = [], {}
     for key, (line, effort, rows) in timelines.items():
         is_timed = effort["minutes"].notna().all()
