@@ -151,7 +151,7 @@ def test_tracks_are_known_by_their_boxes_and_not_their_numbers(store):
     assert set(apply_decisions(longer, store.path)["review"]) == {""}
 
 
-def test_a_decision_is_not_for_another_file_of_the_same_name(store, tmp_path):
+def test_a_decision_is_not_for_another_file_of_the_same_name(store, tmp_path, caplog):
     file = tmp_path / "a.jpg"
     file.write_bytes(b"first")
     store.add(Decision("a", "Acer", "rejected", fingerprint=fingerprint(str(file))))
@@ -159,6 +159,7 @@ def test_a_decision_is_not_for_another_file_of_the_same_name(store, tmp_path):
     assert apply_decisions(table, store.path, paths=paths).empty
     file.write_bytes(b"other")
     assert len(apply_decisions(table, store.path, paths=paths)) == 2
+    assert "no longer the one that was judged: a." in caplog.text
 
 
 def test_a_threshold_drops_what_nobody_confirmed_and_only_for_its_own_model(store, caplog):

@@ -1,5 +1,6 @@
 """The things in a table that get one verdict each, and which of them a decision speaks of."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,10 @@ from lifeclef.common.arrays import Floats, Ints, first_of_each
 from lifeclef.common.boxes.box_tables import BOX, NO_TRACK
 from lifeclef.common.boxes.overlap import Overlaps
 from lifeclef.common.decisions import Box, Decision, Verdict, fingerprint, standing
+from lifeclef.common.errors import list_some
 from lifeclef.common.names import fold
+
+log = logging.getLogger(__name__)
 
 _SAME_MOMENT = 0.01  # seconds: tables round their times
 _SAME_BOX = 0.5  # intersection over union
@@ -64,6 +68,13 @@ class Claims:
         """Recorders give their files the same names, so a name alone could mislead."""
         now = self.fingerprint(decision.file) if decision.fingerprint else ""
         return now in ("", decision.fingerprint)
+
+    def warn_of_changed_files(self, decisions: Iterable[Decision]) -> None:
+        if changed := sorted({one.file for one in decisions if not self.is_same_file(one)}):
+            log.warning(
+                "Decisions are set aside where a file is no longer the one that was judged: %s.",
+                list_some(changed),
+            )
 
     def fingerprint(self, file: str) -> str:
         if file not in self._fingerprints:

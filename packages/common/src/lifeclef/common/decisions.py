@@ -167,7 +167,8 @@ class Store:
         except sqlite3.Error as error:
             action = "written" if to_write else "read"
             raise LifeclefError(
-                f"The decisions in {self.path} cannot be {action}: {error}."
+                f"The decisions in {self.path} cannot be {action}: {error}. "
+                "--decisions names another file."
             ) from error
 
     def _check_format(self, database: sqlite3.Connection) -> None:

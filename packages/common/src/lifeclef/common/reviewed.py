@@ -44,6 +44,7 @@ def apply_decisions(
     if rows.empty or not (decisions or thresholds):
         return rows.assign(review="", proposed=rows["species"])
     claims = Claims(rows, paths)
+    claims.warn_of_changed_files(decisions)
     verdicts, names = np.full((2, len(claims)), "", object)
     is_passed = np.zeros(len(rows), bool)
     if "probability" in rows:

@@ -59,6 +59,7 @@ class Desk:
         self.states: Ints = np.full(len(self.claims), OPEN)
         self._thresholds: tuple[list[Threshold], dict[str, Threshold]] = [], {}
         self.refresh()
+        self.claims.warn_of_changed_files(self.decisions)
 
     @cached_property
     def medium(self) -> Medium:

@@ -13,7 +13,6 @@ import numpy as np
 from lifeclef.app.review.desk import OPEN
 from lifeclef.app.review.exhibits import Exhibits
 from lifeclef.common.arrays import Bools, Floats, Ints
-from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.cache import cache_folder, digest, file_state
 from lifeclef.learn.vectors import unit
 
@@ -92,7 +91,7 @@ class Likeness:
                     while file not in waiting:
                         file = next(files)
                     self._describe_file(describer, database, waiting.pop(file))
-        except (LifeclefError, OSError, sqlite3.Error) as error:
+        except Exception as error:  # or the page would wait for ever
             self._problem = f"The records cannot be compared: {error}"
 
     def _by_file(self) -> dict[str, list[int]]:
