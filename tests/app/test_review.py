@@ -268,6 +268,41 @@ def test_the_page_never_writes_over_an_export_nor_trains_on_an_old_one(opened, p
     assert page.post("train", method="--overwrite").status_code == 422
 
 
+def test_the_next_round_keeps_what_was_named_in_the_last(opened, write):
+    header = "file,start,end,species,probability\n"
+    for month in ("may", "june"):
+        write(f"{month}/a.wav", month)
+    may = opened(write("d.csv", header + "a.wav,0,3,Pica,0.6\n"), data="may")
+    may.decide(0, "confirmed")
+    may.post("export")
+    table = write("d.csv", header + "a.wav,0,3,Pica,0.6\na.wav,3,6,Sitta,0.7\n")
+    june = opened(table, data="june")
+    june.decide(1, "confirmed")
+    for page in (june, opened(table, data="june")):
+        made = page.post("export").json()
+        assert (made["table"], made["counts"]) == ("d.reviewed-2.csv", {"Pica": 1, "Sitta": 1})
+    assert read_events(made["table"])["file"].tolist() == ["june/a.wav", "may/a.wav"]
+
+
+def test_a_long_sound_can_be_heard_whole_and_is_never_taken_for_noise(opened, write, tmp_path):
+    write_soundscape(tmp_path / "a.wav", seconds=30)
+    rows = "file,start,end,species,probability\na.wav,0,25,Pica,0.6\na.wav,5,10,Sitta,0.6\n"
+    page = opened(write("d.csv", rows))
+    for look, seconds in [("large", 15), ("close", 25)]:
+        heard = soundfile.info(io.BytesIO(page.get(f"media/0/{look}/sound").content))
+        assert heard.duration == pytest.approx(seconds, abs=0.2)
+    view = page.decide(0, "nothing")
+    assert (view["made"]["verdict"], view["left"]) == ("rejected", 1)
+    assert page.decide(1, "corrected", "Noise")["made"]["verdict"] == "nothing"
+
+
+def test_skips_in_the_sample_do_not_flatter_the_model(opened, photos):
+    page = opened(photos(*[("Acer", 0.5 + number / 100, 0) for number in range(10)]))
+    for claim in range(10):
+        site = page.decide(claim, "skipped" if claim < 4 else "confirmed", label=0)["site"]
+    assert (site["skipped"], site["estimate"]["precision"][0]) == (4, pytest.approx(0.6))
+
+
 RAVEN = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
     "Common Name\tSpecies Code\tConfidence\tBegin Path\tFile Offset (s)\n"
@@ -308,9 +343,7 @@ def test_sounds_export_as_last_decided_even_if_a_new_table_lacks_them(write, tmp
         f"a.wav,{s},{s + 3},{name},0.6\n" for s in (0, 3, 6) for name in ("Pica", "Sitta")
     )
     desk = open_desk(write("heard.csv", header + rows))
-    for claim, verdict in enumerate(
-        ["confirmed", "confirmed", "confirmed", "nothing", "confirmed"]
-    ):
+    for claim, verdict in enumerate(["confirmed", "confirmed", "rejected", "nothing", "confirmed"]):
         desk.decide(claim, verdict)
     desk.decide(4, "rejected")
     again = open_desk(write("heard.csv", header + "a.wav,50,55,Pica,0.9\n"))

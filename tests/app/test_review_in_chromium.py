@@ -115,6 +115,8 @@ def test_from_unlabelled_sound_through_birdnet_and_the_page_to_a_model(browser, 
         assert not tab.page.is_visible("#stage .playhead")
         tab.press(" ")
         tab.page.wait_for_selector("#stage .playhead", state="visible")
+        tab.press("w")
+        assert tab.widths("#stage img") == [2000]
         tab.press("m")
         tab.page.wait_for_selector(f"#left:text('{len(heard)} left')")
         while tab.claim is not None:

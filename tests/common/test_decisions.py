@@ -3,12 +3,16 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from PIL import Image
 
 from lifeclef.common.boxes.reading import read_boxes
 from lifeclef.common.decisions import Box, Decision, Store, Threshold, decisions_file, fingerprint
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.origin import Origin
 from lifeclef.common.reviewed import apply_decisions
 from lifeclef.common.runs import read_run
 from lifeclef.common.sound.events import read_events
@@ -55,7 +59,7 @@ def columns(table, *names):
 def test_a_store_of_format_1_opens_whole_and_takes_more(tmp_path):
     store = Store(Path(shutil.copy(STORED, tmp_path)))
     assert store.decisions() == STORED_DECISIONS
-    assert store.thresholds() == [Threshold("Pica", 0.4, 0.9, (("a.wav", 0.25),))]
+    assert store.thresholds() == [Threshold("Pica", 0.4, 0.9, (("a.wav", 0.25),), "birdnet")]
     assert store.add(STORED_DECISIONS[0]).number == 4
 
 
@@ -162,15 +166,47 @@ def test_a_decision_is_not_for_another_file_of_the_same_name(store, tmp_path, ca
     assert "no longer the one that was judged: a." in caplog.text
 
 
+def test_a_decision_follows_its_file_to_another_root(store, write):
+    paths = {f"{site}/a.jpg": str(write(f"{site}/a.jpg", site)) for site in ("north", "south")}
+    store.add(Decision("a.jpg", "Acer", "rejected", fingerprint=fingerprint(paths["south/a.jpg"])))
+    table = run(*[(query, "Acer", 0.6) for query in paths])
+    assert set(apply_decisions(table, store.path, paths=paths)["query"]) == {"north/a.jpg"}
+
+
+@pytest.mark.parametrize("side", [20, 600])
+def test_tags_do_not_make_a_photo_or_a_recording_another(tmp_path, side):
+    def prints(seed, tag):
+        noise = np.random.default_rng(seed).integers(256, size=(side, side), dtype=np.uint8)
+        Image.fromarray(noise).save(tmp_path / "a.jpg", comment=tag)
+        with soundfile.SoundFile(tmp_path / "a.wav", "w", 8000, 1) as sound:
+            sound.comment = tag
+            sound.write(noise.ravel() / 256)
+        return {fingerprint(str(tmp_path / name)) for name in ("a.jpg", "a.wav")}
+
+    assert prints(0, "x") == prints(0, "seen by the old mill")
+    assert prints(0, "x").isdisjoint(prints(1, "x"))
+
+
+def test_noise_overturns_no_other_species_that_was_heard(store):
+    store.add(Decision("a.wav", "Sitta", "confirmed", "Sitta", (3, 6)))
+    store.add(Decision("a.wav", "Pica", "nothing", "", (0, 9)))
+    table = sounds((0, 9, "Pica"), (3, 6, "Sitta"), (6, 9, "Sitta"))
+    reviewed = apply_decisions(table, store.path, keep_dropped=True)
+    assert reviewed["review"].tolist() == ["nothing", "confirmed", "nothing"]
+
+
 def test_a_threshold_drops_what_nobody_confirmed_and_only_for_its_own_model(store, caplog):
     store.add(Decision("a", "Acer", "confirmed", "Acer"))
-    store.set_threshold(Threshold("Acer", 0.5, 0.9, (("a", 0.3), ("b", 0.4))))
+    store.set_threshold(Threshold("Acer", 0.5, 0.9, (("a", 0.3), ("b", 0.4)), "first"))
     table = run(("a", "Acer", 0.3), ("b", "Acer", 0.4), ("c", "Acer", 0.5), ("d", "Ulmus", 0.1))
     reviewed = apply_decisions(table, store.path)
     assert set(reviewed["query"]) == {"a", "c", "d"}
     accepted = reviewed[reviewed["accepted"]]
     assert columns(accepted, "query", "species") == [("a", "Acer"), ("c", "Acer")]
-    assert apply_decisions(run(("next month", "Acer", 0.45)), store.path).empty
+    assert reviewed.loc[reviewed["above_threshold"], "query"].tolist() == ["c"]
+    later = run(("next month", "Acer", 0.45))
+    assert apply_decisions(later, store.path, origin=Origin("model", (), "first")).empty
+    assert len(apply_decisions(later, store.path, origin=Origin("model", (), "second"))) == 2
     retrained = run(("a", "Acer", 0.35), ("b", "Acer", 0.45))
     assert set(apply_decisions(retrained, store.path)["query"]) == {"a", "b"}
     assert "another model's scores" in caplog.text

@@ -1,7 +1,9 @@
 """The things in a table that get one verdict each, and which of them a decision speaks of."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from lifeclef.common.boxes.box_tables import BOX, NO_TRACK
 from lifeclef.common.boxes.overlap import Overlaps
 from lifeclef.common.decisions import Box, Decision, Verdict, fingerprint, standing
 from lifeclef.common.errors import list_some
+from lifeclef.common.groups import Groups
 from lifeclef.common.names import fold
 
 log = logging.getLogger(__name__)
@@ -53,24 +56,49 @@ class Claims:
         found: dict[int, Outcome] = {}
         for decision in standing(decisions):
             for claim, outcome in self.outcomes_of(decision).items():
-                is_open = claim not in found or found[claim].verdict == "skipped"
-                if is_open or outcome.verdict != "skipped":
+                if claim not in found or self._overturns(decision, claim, found[claim]):
                     found[claim] = outcome
         return found
+
+    def _overturns(self, decision: Decision, claim: int, earlier: Outcome) -> bool:
+        if decision.verdict == "nothing" and self.key == "file" and earlier.species:
+            # Someone who listened for one species may have missed another, which was heard.
+            return fold(decision.proposed) == fold(self.species[claim])
+        return decision.verdict != "skipped" or earlier.verdict == "skipped"
 
     def outcomes_of(self, decision: Decision) -> dict[int, Outcome]:
         """Give what a stored decision says of the claims, which may be another model's by now."""
         if decision.number not in self._said:
-            self._said[decision.number] = self._judge(decision)
+            here = self.placed(decision)
+            self._said[decision.number] = self._judge(here) if here else {}
         return self._said[decision.number]
 
+    def placed(self, decision: Decision) -> Decision | None:
+        """Give a decision with its file named as it is here, or None if that file is not here.
+
+        Recorders give their files the same names, and one file has other names from other folders.
+        """
+        if decision.file in self._known and self.is_same_file(decision):
+            return decision
+        for file in (
+            self._namesakes.get(_last_part(decision.file), ()) if decision.fingerprint else ()
+        ):
+            if self.fingerprint(file) == decision.fingerprint:
+                folder = file.removesuffix(_last_part(file))
+                boxes = (
+                    box._replace(video=folder + _last_part(box.video)) for box in decision.boxes
+                )
+                return replace(decision, file=file, boxes=tuple(boxes))
+        return None
+
     def is_same_file(self, decision: Decision) -> bool:
-        """Recorders give their files the same names, so a name alone could mislead."""
         now = self.fingerprint(decision.file) if decision.fingerprint else ""
         return now in ("", decision.fingerprint)
 
     def warn_of_changed_files(self, decisions: Iterable[Decision]) -> None:
-        if changed := sorted({one.file for one in decisions if not self.is_same_file(one)}):
+        if changed := sorted(
+            {one.file for one in decisions if not (self.is_same_file(one) or self.placed(one))}
+        ):
             log.warning(
                 "Decisions are set aside where a file is no longer the one that was judged: %s.",
                 list_some(changed),
@@ -92,8 +120,19 @@ class Claims:
         numbers, groups = self._by_file
         return groups[numbers[file]] if file in numbers else np.zeros(0, np.int64)
 
+    @property
+    def _known(self) -> Collection[str]:
+        return self._by_file[0] if self._paths is None else self._paths
+
     @cached_property
-    def _by_file(self) -> tuple[dict[str, int], "Groups"]:
+    def _namesakes(self) -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for file in self._known:
+            files[_last_part(file)].append(file)
+        return files
+
+    @cached_property
+    def _by_file(self) -> tuple[dict[str, int], Groups]:
         codes, names = pd.factorize(self.rows[self.key])
         groups = Groups(codes, self.rows["frame"] if self.key == "video" else None)
         return {name: code for code, name in enumerate(names.tolist())}, groups
@@ -105,7 +144,7 @@ class Claims:
 
     def _judge(self, decision: Decision) -> dict[int, Outcome]:
         rows = self._rows_of(decision.file)
-        if not len(rows) or not self.is_same_file(decision):
+        if not len(rows):
             return {}
         if self.key == "file":
             return self._of_sounds(decision, rows)
@@ -150,23 +189,6 @@ class Claims:
         return [int(claim) for claim in claims[2 * counts >= self.members.sizes[claims]]]
 
 
-class Groups:
-    """The positions of each of the numbers 0, 1, 2... in an array, perhaps in the order of a key.
-
-    >>> Groups(np.array([1, 0, 1]))[1]
-    array([0, 2])
-    """
-
-    def __init__(self, numbers: Ints, key: pd.Series | None = None) -> None:
-        self._order = np.lexsort((numbers,) if key is None else (key, numbers))
-        self.sizes = np.bincount(numbers)
-        self._starts = self.sizes.cumsum() - self.sizes
-        self.firsts = self._order[self._starts]
-
-    def __getitem__(self, number: int) -> Ints:
-        return self._order[self._starts[number] :][: self.sizes[number]]
-
-
 def _number_claims(rows: pd.DataFrame, key: str) -> Ints:
     if key == "query":
         return pd.factorize(rows["query"])[0]
@@ -179,6 +201,10 @@ def _number_claims(rows: pd.DataFrame, key: str) -> Ints:
     tracks = np.where(rows["track"] == NO_TRACK, NO_TRACK - np.arange(len(rows)), rows["track"])
     pairs = pd.DataFrame({"scope": pd.factorize(scope)[0], "track": tracks})
     return pairs.groupby(["scope", "track"], sort=False).ngroup().to_numpy()
+
+
+def _last_part(file: str) -> str:
+    return file.replace("\\", "/").rpartition("/")[2]
 
 
 def _frames_and_boxes(places: Floats) -> tuple[Ints, Floats]:

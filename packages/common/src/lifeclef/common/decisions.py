@@ -19,7 +19,7 @@ from lifeclef.common.tables import PathLike
 FORMAT_VERSION = 1
 _APPLICATION = 0x4C434C46  # "LCLF", in the header's field for the program that owns the file
 _PATIENCE = 30  # seconds to wait for another program that is writing
-_FINGERPRINTED = 32_768  # bytes: well past a sound file's header
+_FINGERPRINTED = 32_768  # bytes
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS decisions (
@@ -29,7 +29,8 @@ CREATE TABLE IF NOT EXISTS decisions (
     start REAL, end REAL, boxes TEXT NOT NULL, probability REAL, fingerprint TEXT NOT NULL
 );
 CREATE TABLE IF NOT EXISTS thresholds (
-    species TEXT PRIMARY KEY, threshold REAL NOT NULL, precision REAL NOT NULL, sample TEXT NOT NULL
+    species TEXT PRIMARY KEY, threshold REAL NOT NULL, precision REAL NOT NULL,
+    sample TEXT NOT NULL, model TEXT NOT NULL
 );
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -71,6 +72,7 @@ class Threshold:
     threshold: float  # infinite if none is high enough
     precision: float  # that it was chosen for
     sample: tuple[tuple[str, float], ...] = ()  # the files and probabilities that it rests on
+    model: str = ""  # whose scores those are: its digest or its name, if known
 
 
 def decisions_file(table: PathLike) -> Path:
@@ -86,10 +88,17 @@ def decisions_file(table: PathLike) -> Path:
 
 
 def fingerprint(path: str) -> str:
-    """Digest a file's size and beginning. It is "" for what cannot be read."""
+    """Digest a part of a file, which in JPEG and WAV no tag changes. It is "" if unreadable."""
     try:
         with Path(path).open("rb") as file:
-            content = file.read(_FINGERPRINTED) + str(file.seek(0, 2)).encode()
+            head, size = file.read(2 * _FINGERPRINTED), file.seek(0, 2)
+            if head.startswith(b"\xff\xd8"):  # the end of the last scan
+                file.seek(max(0, size - _FINGERPRINTED))
+                content = file.read().rpartition(b"\xff\xda")[2]
+            elif head[8:12] == b"WAVE" and (samples := head.partition(b"data")[2]):
+                content = samples[: min(_FINGERPRINTED, 4 + int.from_bytes(samples[:4], "little"))]
+            else:
+                content = head + str(size).encode()
     except OSError:
         return ""
     return hashlib.blake2b(content, digest_size=8).hexdigest()
@@ -134,8 +143,8 @@ class Store:
     def set_threshold(self, threshold: Threshold) -> None:
         values = threshold.species, threshold.threshold, threshold.precision
         with self._open(to_write=True) as database:
-            insert = "INSERT OR REPLACE INTO thresholds VALUES (?, ?, ?, ?)"
-            database.execute(insert, [*values, json.dumps(threshold.sample)])
+            insert = "INSERT OR REPLACE INTO thresholds VALUES (?, ?, ?, ?, ?)"
+            database.execute(insert, [*values, json.dumps(threshold.sample), threshold.model])
 
     def drop_threshold(self, species: str) -> None:
         with self._open(to_write=True) as database:
@@ -144,8 +153,8 @@ class Store:
     def thresholds(self) -> list[Threshold]:
         rows = self._read("SELECT * FROM thresholds ORDER BY species")
         return [
-            Threshold(species, threshold, precision, tuple(map(tuple, json.loads(sample))))
-            for species, threshold, precision, sample in rows
+            Threshold(species, threshold, precision, tuple(map(tuple, json.loads(sample))), model)
+            for species, threshold, precision, sample, model in rows
         ]
 
     def _read(self, query: str, *values: int) -> list[sqlite3.Row]:

@@ -1,7 +1,7 @@
 """A table as it stands after review: with a person's decisions, and the site's thresholds."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,9 @@ import pandas as pd
 
 from lifeclef.common.arrays import Array, Bools
 from lifeclef.common.claims import Claims
-from lifeclef.common.decisions import Store, Threshold
+from lifeclef.common.decisions import Decision, Store, Threshold
 from lifeclef.common.errors import list_some
+from lifeclef.common.origin import Origin
 from lifeclef.common.tables import PathLike
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ def apply_decisions(
     store: PathLike,
     *,
     paths: Mapping[str, str] | None = None,
+    origin: Origin | None = None,
     keep_dropped: bool = False,
 ) -> pd.DataFrame:
     """Apply a store's decisions and thresholds to predictions, sound events or boxes.
@@ -37,7 +39,8 @@ def apply_decisions(
     not exist holds no decisions.
 
     A decision does not count for another file of the same name, if `paths` or a column `path`
-    says where the files are.
+    says where the files are. Nor does a threshold for another model than the table's `origin`.
+    Where thresholds count, `above_threshold` marks the rows that reach theirs.
     """
     kept = Store(Path(store))
     decisions, thresholds = kept.decisions(), kept.thresholds()
@@ -46,9 +49,10 @@ def apply_decisions(
     claims = Claims(rows, paths)
     claims.warn_of_changed_files(decisions)
     verdicts, names = np.full((2, len(claims)), "", object)
+    in_force = thresholds_in_force(claims, thresholds, decisions, origin)
     is_passed = np.zeros(len(rows), bool)
     if "probability" in rows:
-        least = {one.species: one.threshold for one in thresholds_in_force(claims, thresholds)}
+        least = {one.species: one.threshold for one in in_force}
         margins = claims.heads["probability"] - [least.get(name, np.nan) for name in claims.species]
         verdicts[margins < 0] = BELOW
         is_passed = (margins >= 0).to_numpy()[claims.of_row]
@@ -58,6 +62,8 @@ def apply_decisions(
         if verdict != "skipped":
             verdicts[claim], names[claim] = verdict, name
     reviewed = _with_verdicts(rows, verdicts[claims.of_row], names[claims.of_row], is_passed)
+    if in_force:
+        reviewed["above_threshold"] = is_passed & ~reviewed["review"].isin(DROPPED)
     reviewed = _without_repeats(reviewed, claims)
     if not keep_dropped:
         reviewed = reviewed[~reviewed["review"].isin(DROPPED)]
@@ -65,10 +71,23 @@ def apply_decisions(
     return reviewed.assign(**{name: _in_order_of_appearance(reviewed[name]) for name in coded})
 
 
-def thresholds_in_force(claims: Claims, thresholds: Iterable[Threshold]) -> list[Threshold]:
-    """Leave out the thresholds of another model, which gave their samples other probabilities."""
-    thresholds = list(thresholds)
-    sampled = {file for one in thresholds for file, _ in one.sample}
+def model_of(origin: Origin | None) -> str:
+    """Name a table's model as a threshold does."""
+    return (origin.digest or origin.model) if origin else ""
+
+
+def thresholds_in_force(
+    claims: Claims,
+    thresholds: Sequence[Threshold],
+    decisions: Iterable[Decision],
+    origin: Origin | None,
+) -> list[Threshold]:
+    """Leave out the thresholds that were set on other scores.
+
+    If a threshold's sample is in the table, its probabilities tell. If not, its model does.
+    """
+    changed = {one.file for one in decisions if not claims.is_same_file(one)}
+    sampled = {file for one in thresholds for file, _ in one.sample} - changed
     own = claims.heads[claims.heads[claims.key].isin(sampled)]
     scores = own.reindex(columns=["probability"])["probability"].astype(float).round(_DIGITS)
     files, now = (
@@ -82,7 +101,7 @@ def thresholds_in_force(claims: Claims, thresholds: Iterable[Threshold]) -> list
             for file, probability in one.sample
             if file in files
         ]
-        return 2 * sum(same) >= len(same)
+        return 2 * sum(same) >= len(same) if same else one.model == model_of(origin)
 
     if stale := [one.species for one in thresholds if not holds(one)]:
         log.warning(

@@ -11,24 +11,30 @@ import pandas as pd
 
 from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.boxes.box_tables import BOX
-from lifeclef.common.claims import Claims, Groups, Outcome
+from lifeclef.common.claims import Claims, Outcome
 from lifeclef.common.decisions import Box, Decision, Store, Threshold, Verdict, decisions_file
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.groups import Groups
 from lifeclef.common.media import SOUNDS, split_suffix
 from lifeclef.common.names import fold
 from lifeclef.common.reviewed import thresholds_in_force
 from lifeclef.common.sightings import Sightings, read_sightings
-from lifeclef.common.tables import NO_VALUE, Data, PathLike
+from lifeclef.common.tables import NO_VALUE, Data, MissingColumnError, PathLike
 
 Medium = Literal["picture", "sound", "video"]
 OPEN, SKIPPED, RIGHT, WRONG = range(4)
 _STATES = {"skipped": SKIPPED, "confirmed": RIGHT}
+SHOWN_SECONDS = 15  # of a sound, at first: its loudest part
 _LONGEST_NAME = 200
+_NO_ORGANISM = {"noise", "background", "silence", "nothing", "rain", "wind", "traffic", "engine"}
 
 
 def open_desk(table: PathLike, data: Data | None = None, store: PathLike | None = None) -> "Desk":
     """Read predictions or detections, find their media in `data`, and open their decisions."""
-    sightings = read_sightings(table, data)
+    try:
+        sightings = read_sightings(table, data)
+    except MissingColumnError as error:
+        raise LifeclefError(f"{error} Give a table that predict or detect wrote.") from error
     if sightings.table.empty:
         raise LifeclefError(f"{table} holds no detections, so there is nothing to review.")
     if (sightings.files["path"] == "").all():
@@ -94,8 +100,16 @@ class Desk:
         return tuple(Box(*box) for box in zip(*columns, strict=True))
 
     def decide(self, claim: int, verdict: Verdict, species: str = "") -> Decision:
-        """Store a decision. A correction to the species proposed is a confirmation."""
+        """Store a decision. A correction to the species proposed is a confirmation.
+
+        Of a span too long to be shown whole, "nothing" only rejects the species.
+        """
         file, proposed = self.claims.files[claim], self.claims.species[claim]
+        if verdict == "corrected" and fold(species) in _NO_ORGANISM:
+            verdict = "nothing"
+        start, end = self.span(claim) or (0, 0)
+        if verdict == "nothing" and end - start > SHOWN_SECONDS:
+            verdict = "rejected"
         if verdict in ("confirmed", "corrected"):
             species = proposed if verdict == "confirmed" else self._spelling(species)
             if not species:
@@ -136,7 +150,9 @@ class Desk:
     def thresholds(self) -> dict[str, Threshold]:
         """Give those that are in force, by species."""
         if (stored := self.store.thresholds()) != self._thresholds[0]:
-            in_force = thresholds_in_force(self.claims, stored)
+            in_force = thresholds_in_force(
+                self.claims, stored, self.decisions, self.sightings.origin
+            )
             self._thresholds = stored, {one.species: one for one in in_force}
         return self._thresholds[1]
 

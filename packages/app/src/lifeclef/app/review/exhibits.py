@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from lifeclef.app.previews import Preview, as_jpeg, preview
-from lifeclef.app.review.desk import Desk
+from lifeclef.app.review.desk import SHOWN_SECONDS, Desk
 from lifeclef.common.boxes.reading import has_boxes, read_boxes
 from lifeclef.common.decisions import Box
 from lifeclef.common.errors import LifeclefError
@@ -25,7 +25,7 @@ from lifeclef.common.sound.events import has_events, read_events
 from lifeclef.common.tables import Source
 
 Look = Literal["small", "large", "close"]
-SECONDS = 10  # that are shown of a longer sound
+_MOST_SECONDS = 300  # of a sound, on a closer look
 SHOWN_EXAMPLES = 4
 _MOST_EXAMPLES = 6  # that are kept for a species, from each source
 _SIZES: dict[Look, tuple[int, int]] = {
@@ -33,7 +33,11 @@ _SIZES: dict[Look, tuple[int, int]] = {
     "large": (1200, 900),
     "close": (3200, 3200),
 }
-_SPECTROGRAMS: dict[Look, tuple[int, int]] = {"small": (480, 240), "large": (1000, 400)}
+_SPECTROGRAMS: dict[Look, tuple[int, int]] = {
+    "small": (480, 240),
+    "large": (1000, 400),
+    "close": (2000, 400),
+}
 _STILL, _GRIDS = (320, 240), ((3, 2), (2, 2), (2, 1), (1, 1))
 _FILM, _FILM_FRAMES, _FILM_MILLISECONDS = (640, 480), 16, 150
 
@@ -102,10 +106,10 @@ def _render(exhibit: Exhibit, look: Look) -> Preview:
     if not exhibit.exists():
         raise LifeclefError("its file was not found")
     if not exhibit.boxes:
-        start, end = exhibit.span or (None, None)
+        start, end = exhibit.span or ((0, _MOST_SECONDS) if look == "close" else (None, None))
         row = {"path": exhibit.path, "medium": exhibit.medium, "start": start, "end": end}
         sizes = _SIZES | _SPECTROGRAMS if exhibit.medium == "sound" else _SIZES
-        return preview(row, sizes[look], SECONDS)
+        return preview(row, sizes[look], _MOST_SECONDS if look == "close" else SHOWN_SECONDS)
     if look == "small":
         largest = max(exhibit.boxes, key=lambda box: box.width * box.height)
         return Preview(as_jpeg(next(_stills([largest], _SIZES[look]))))

@@ -10,6 +10,7 @@ from lifeclef.app.review.site_precision import SAMPLE_SIZE, Estimate, Scores
 from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.decisions import Threshold
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.reviewed import model_of
 
 Queue = Literal["species", "unsure", "unknown", "sample", "skipped", "decided"]
 LEAST_SAMPLE = 10  # verdicts, before anything is estimated
@@ -50,14 +51,15 @@ class Queues:
     def checked_sample(self, label: int) -> Ints:
         """Give the places among a species' scores of its sample, up to the first open claim.
 
-        A verdict counts once its turn has come, so choosing what to look at biases nothing.
+        A verdict counts once its turn has come, so choosing what to look at biases nothing. A
+        skip counts as not right, since it is the doubtful that people skip.
         """
         claims, scores = self.scores(label)
         if scores is None:
             return claims
         states = self.desk.states[claims[scores.order]]
         reached = np.argmax(np.r_[states, OPEN] == OPEN)
-        return scores.order[:reached].compress(states[:reached] != SKIPPED)
+        return scores.order[: int(reached)]
 
     def estimate(self, label: int, precision: float) -> Estimate | None:
         (claims, scores), sample = self.scores(label), self.checked_sample(label)
@@ -78,7 +80,13 @@ class Queues:
             raise LifeclefError("Check more of this species' sample first.")
         sample = self.scores(label)[0][self.checked_sample(label)].tolist()
         rests_on = [(desk.claims.files[n], float(desk.probabilities[n])) for n in sample]
-        return Threshold(desk.species[label], estimate.threshold, precision, tuple(rests_on))
+        return Threshold(
+            desk.species[label],
+            estimate.threshold,
+            precision,
+            tuple(rests_on),
+            model_of(desk.sightings.origin),
+        )
 
     def _scores(self, label: int) -> tuple[Ints, Scores | None]:
         """Give a species' claims that have a score, and those scores."""

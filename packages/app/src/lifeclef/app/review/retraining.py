@@ -7,7 +7,8 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from lifeclef.common.errors import LifeclefError
 class Export:
     table: str
     counts: dict[str, int]
+    lacking: list[str]
     arguments: list[str]  # of lifeclef, to train on it
 
     @property
@@ -32,6 +34,7 @@ class Export:
 class Progress:
     command: str
     output: str
+    seconds: int
     status: int | None  # None while it runs
 
 
@@ -41,32 +44,43 @@ class Retraining:
     def __init__(self, desk: Desk, task: str, note: TrainingNote, labelled: Sequence[Path]) -> None:
         self.desk, self.task, self._note, self._labelled = desk, task, note, labelled
         self._stem = desk.store.path.absolute().with_suffix("").with_suffix("")
-        self._latest: tuple[list[int], Path, dict[str, int]] | None = None
+        self._ours = re.compile(
+            re.escape(str(self._stem)) + r"\.reviewed(?:-(\d+))?(\.unknowns)?\.csv"
+        )
+        self._started = 0.0
         self._process: subprocess.Popen[bytes] | None = None
         self._command, self._scratch = "", tempfile.TemporaryDirectory(prefix="lifeclef-")
 
     def export(self, method: str = "") -> Export:
-        """Write the decisions, unless the last table written has them all."""
-        numbers = [decision.number for decision in self.desk.decisions]
-        if not (self._latest and self._latest[0] == numbers and self._latest[1].exists()):
-            data = training_data(self.desk)
-            table = self._free("reviewed", ".csv", unknowns_table)
-            data.write(table)
-            self._latest = numbers, table, data.counts
-        _, table, counts = self._latest
+        """Write the decisions, with those that the last table has of other runs."""
+        exports = self._exports()
+        number = max(exports, default=0)
+        last, table = exports.get(number), self._name("reviewed", number + 1, ".csv")
+        data = training_data(self.desk, last)
+        data.write(table)
+        if last and _contents(last) == _contents(table):
+            table.unlink()
+            unknowns_table(table).unlink(missing_ok=True)
+            table = last
         earlier = [Path(source) for source in self._note.data if self._is_wanted(source)]
         sources = dict.fromkeys(_short(path) for path in (*earlier, *self._labelled, table))
         options = self._options(method)
         if unknowns_table(table).exists():
             options += ["--unknowns", _short(unknowns_table(table))]
-        out = _short(self._free("model", ""))
-        return Export(_short(table), counts, [self.task, "train", *sources, *options, "--out", out])
+        names = (self._name("model", number) for number in itertools.count(1))
+        out = _short(next(name for name in names if not name.exists()))
+        return Export(
+            _short(table),
+            data.counts,
+            data.lacking,
+            [self.task, "train", *sources, *options, "--out", out],
+        )
 
     def start(self, method: str = "") -> None:
         if self._process and self._process.poll() is None:
             raise LifeclefError("A model is already being trained.")
         export = self.export(method)
-        self._command = export.command
+        self._command, self._started = export.command, time.monotonic()
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 # -P keeps Python files in the working folder from being run as libraries.
@@ -81,7 +95,12 @@ class Retraining:
         if not self._process:
             return None
         status = self._process.poll()
-        return Progress(self._command, self._log.read_text("utf-8", "replace"), status)
+        return Progress(
+            self._command,
+            self._log.read_text("utf-8", "replace"),
+            round(time.monotonic() - self._started),
+            status,
+        )
 
     def close(self) -> None:
         if self._process:
@@ -102,14 +121,21 @@ class Retraining:
         return words
 
     def _is_wanted(self, source: str) -> bool:
-        """An earlier export of these decisions may hold some that have since been changed."""
-        ours = re.escape(str(self._stem)) + r"\.reviewed(-\d+)?(\.unknowns)?\.csv"
-        return Path(source).exists() and not re.fullmatch(ours, source)
+        """The new export stands in for the earlier ones, whose decisions may have been changed."""
+        return Path(source).exists() and not self._ours.fullmatch(source)
 
-    def _free(self, word: str, suffix: str, companion: Callable[[Path], Path] = Path) -> Path:
-        ends = (f"-{number}" * (number > 1) for number in itertools.count(1))
-        names = (Path(f"{self._stem}.{word}{end}{suffix}") for end in ends)
-        return next(path for path in names if not (path.exists() or companion(path).exists()))
+    def _exports(self) -> dict[int, Path]:
+        """Give the tables that were written so far, by their numbers."""
+        matches = (self._ours.fullmatch(str(path)) for path in self._stem.parent.iterdir())
+        numbers = {int(match[1] or 1) for match in matches if match}
+        return {number: self._name("reviewed", number, ".csv") for number in numbers}
+
+    def _name(self, word: str, number: int, suffix: str = "") -> Path:
+        return Path(f"{self._stem}.{word}{f'-{number}' * (number > 1)}{suffix}")
+
+
+def _contents(table: Path) -> list[bytes | None]:
+    return [path.read_bytes() if path.exists() else None for path in (table, unknowns_table(table))]
 
 
 def _short(path: Path) -> str:

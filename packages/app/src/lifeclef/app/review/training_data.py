@@ -1,7 +1,6 @@
 """Decisions as DATA that `train` reads: files, spans of sound, or boxes."""
 
 import logging
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lifeclef.app.review.carrying import carry_over, relative
 from lifeclef.app.review.desk import Desk
 from lifeclef.common.boxes.box_tables import BOX, COLUMNS
 from lifeclef.common.claims import Claims
@@ -33,6 +33,7 @@ class TrainingData:
     labelled: pd.DataFrame
     unknowns: pd.DataFrame  # whole files in which nothing is, for `--unknowns`
     counts: dict[str, int]  # of files, sounds or tracks, by species
+    lacking: list[str]  # files that were named, but are not in this run
 
     def write(self, out: PathLike, *, overwrite: bool = False) -> None:
         tables = {Path(out): self.labelled, unknowns_table(out): self.unknowns}
@@ -43,8 +44,8 @@ class TrainingData:
                 path.unlink(missing_ok=True)
                 continue
             files = rows.iloc[:, 0]
-            relative = {file: _relative(file, path.parent) for file in files.unique()}
-            write_csv(rows.assign(**{str(files.name): files.map(relative)}), path, overwrite)
+            names = {file: relative(file, path.parent) for file in files.unique()}
+            write_csv(rows.assign(**{str(files.name): files.map(names)}), path, overwrite)
 
 
 def unknowns_table(out: PathLike) -> Path:
@@ -60,22 +61,37 @@ def export_decisions(desk: Desk, out: PathLike, *, overwrite: bool = False) -> T
     return data
 
 
-def training_data(desk: Desk) -> TrainingData:
-    """Gather the decisions, those on what the present table no longer detects too."""
+def training_data(desk: Desk, earlier: Path | None = None) -> TrainingData:
+    """Gather the decisions, those on what the present table no longer detects too.
+
+    For the files that this run lacks, the rows of an `earlier` export are carried over.
+    """
     made = [one for one in standing(desk.decisions) if one.verdict != "skipped"]
-    here = [one for one in made if desk.paths.get(one.file) and desk.claims.is_same_file(one)]
-    if away := {one.file for one in made} - {one.file for one in here}:
-        count = counted(len(away), "file")
-        log.warning("Left out %s that this run lacks: %s.", count, list_some(sorted(away)))
+    placed = [(one, desk.claims.placed(one)) for one in made]
+    here = standing(new for _, new in placed if new and desk.paths[new.file])
     gather = {"rankings": _files, "events": _sounds, "boxes": _tracks}[desk.sightings.kind]
-    labelled, unknowns, names = gather(desk, here)
-    if not names:
+    labelled, unknowns = gather(desk, here)
+    if earlier:
+        ours = [*desk.paths.values()]
+        if desk.sightings.kind == "rankings":  # an observation has further files
+            ours += _records_of([*{one.file: None for one in here}], desk)["path"].tolist()
+        labelled = carry_over(labelled, earlier, ours)
+        unknowns = carry_over(unknowns, unknowns_table(earlier), ours)
+    named = labelled[~labelled["species"].isin(["", _NOISE])]
+    if named.empty:
         raise LifeclefError("Nothing has been confirmed or named yet.")
-    counts = pd.Series(names).value_counts()
-    return TrainingData(labelled, unknowns, dict(zip(counts.index, counts.tolist(), strict=True)))
+    if "track" in named:
+        named = named.drop_duplicates(["video", "track"])
+    counts = {str(name): count for name, count in named["species"].value_counts().items()}
+    kept = {Path(path).name for path in labelled.iloc[:, 0].unique()}
+    away = {one.file for one, new in placed if one.species and not (new and desk.paths[new.file])}
+    if lacking := sorted(file for file in away if Path(file).name not in kept):
+        count = counted(len(lacking), "file")
+        log.warning("Left out %s that this run lacks: %s.", count, list_some(lacking))
+    return TrainingData(labelled, unknowns, counts, lacking)
 
 
-_Gathered = tuple[pd.DataFrame, pd.DataFrame, list[str]]
+_Gathered = tuple[pd.DataFrame, pd.DataFrame]  # the labelled, and the unknowns
 
 
 def _files(desk: Desk, decisions: list[Decision]) -> _Gathered:
@@ -92,7 +108,7 @@ def _files(desk: Desk, decisions: list[Decision]) -> _Gathered:
     rows = rows[["path", "species", *(name for name in _OF_THE_RECORD if name in rows)]]
     is_named = rows["species"] != ""
     unknowns = rows[~is_named].drop(columns="species")
-    return rows[is_named], unknowns, rows.loc[is_named, "species"].tolist()
+    return rows[is_named], unknowns
 
 
 def _records_of(names: list[str], desk: Desk) -> pd.DataFrame:
@@ -132,10 +148,9 @@ def _sounds(desk: Desk, decisions: list[Decision]) -> _Gathered:
         for place, one in enumerate(stated)
     ]
     rows = rows[np.array(holds, bool)].drop_duplicates().sort_values(["file", "start"])
-    names = [name for name in rows["species"] if name != _NOISE]
     records = _records_of(rows["file"].unique().tolist(), desk).drop_duplicates("name")
     rows = rows.join(records.set_index("name").filter(_OF_THE_RECORD), on="file")
-    return rows.assign(file=rows["file"].map(desk.paths)), pd.DataFrame(), names
+    return rows.assign(file=rows["file"].map(desk.paths)), pd.DataFrame(columns=["path"])
 
 
 def _tracks(desk: Desk, decisions: list[Decision]) -> _Gathered:
@@ -164,13 +179,4 @@ def _tracks(desk: Desk, decisions: list[Decision]) -> _Gathered:
     rows = rows[is_listed.eq(True) & (rows["video"] != "")]
     rows.loc[rows["is_nothing"], BOX] = 0  # it lists the frame, and marks no fish
     rows = rows.assign(optional=rows["species"] == "").sort_values(["video", "frame", "track"])
-    named = rows[rows["species"] != ""].drop_duplicates("track")
-    return rows[list(COLUMNS)], pd.DataFrame(), named["species"].tolist()
-
-
-def _relative(path: str, folder: Path) -> str:
-    with suppress(ValueError):  # on another drive
-        return Path(
-            os.path.relpath(Path(path).parent.resolve() / Path(path).name, folder.resolve())
-        ).as_posix()
-    return path
+    return rows[list(COLUMNS)], pd.DataFrame(columns=["path"])

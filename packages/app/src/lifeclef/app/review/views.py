@@ -6,8 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from lifeclef.app.review.desk import RIGHT, SKIPPED, Desk
-from lifeclef.app.review.exhibits import SECONDS
+from lifeclef.app.review.desk import RIGHT, SHOWN_SECONDS, SKIPPED, Desk
 from lifeclef.app.review.queues import LEAST_SAMPLE, Queue
 from lifeclef.app.review.session import Session
 from lifeclef.common.columns import column_key
@@ -46,7 +45,7 @@ def overview(session: Session) -> Plain:
         ],
         "names": session.species,
         "common": list(common.items()),
-        "seconds": SECONDS,
+        "seconds": SHOWN_SECONDS,
     }
 
 
@@ -100,6 +99,7 @@ def site(session: Session, label: int, precision: float) -> Plain | None:
         "name": desk.species[label],
         "total": len(claims),
         "least": min(LEAST_SAMPLE, len(claims)),
+        "skipped": int((desk.states[claims[sample]] == SKIPPED).sum()),
         "is_settled": bool(estimate and queues.is_settled(label, estimate)),
         "sample": list(zip(scores.places[sample].tolist(), is_right.tolist(), strict=True)),
         "estimate": estimate

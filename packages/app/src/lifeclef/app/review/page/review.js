@@ -79,7 +79,9 @@ async function decide(claim, verdict, species = "") {
   tab.lastName = made.species || tab.lastName;
   const elsewhere = made.replaced && !claim.outcome;
   const note = elsewhere ? ` In another tab it had been ${told(made.replaced)}.` : "";
-  say(`Saved: ${claim.file}, ${told(made)}.${note}`);
+  const isLess = verdict === "nothing" && made.verdict === "rejected";
+  const why = isLess ? " It is too long to be taken for noise throughout." : "";
+  say(`Saved: ${claim.file}, ${told(made)}.${why}${note}`);
   showChoices();
 }
 
@@ -157,6 +159,7 @@ const KEYS = new Map([
   ["a", [nameAs(again), "Give it the last name again (1 to 9 give the names on offer)"]],
   ...(run.medium === "sound"
     ? [
+        ["w", [stage.showWhole, "Show and play all of a long sound, up to five minutes"]],
         ["k", [stage.playExample, "Play the known examples, one after another"]],
         ["p", [toggleAutoplay, "Play each sound unasked, or stop doing so"]],
       ]

@@ -13,7 +13,8 @@ export function showSite(site, precision, setThreshold) {
   const { estimate, sample, in_force: inForce } = site;
   byId("site-title").textContent = `${nameOf(site.name)} at this site`;
   const right = sample.filter(([, isRight]) => isRight).length;
-  const checked = `${right} of ${sample.length} right in the sample`;
+  const skipped = site.skipped ? `, with ${site.skipped} skipped taken as wrong` : "";
+  const checked = `${right} of ${sample.length} right in the sample${skipped}`;
   byId("site-chart").toggleAttribute("hidden", !estimate);
   if (estimate) {
     const [mean, low, high] = estimate.precision.map(percent);

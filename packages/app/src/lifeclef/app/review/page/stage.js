@@ -67,6 +67,13 @@ export function lookCloser() {
   }
 }
 
+export function showWhole() {
+  if (!stage.querySelector(".sound")) return;
+  const picture = element("img", { src: media(shown.number, "close"), alt: shown.file });
+  stage.replaceChildren(spectrogram(picture, shown.number, "close"));
+  addAxes(stage.firstElementChild, true);
+}
+
 export function toggleAutoplay() {
   plays = !plays;
   return plays;
@@ -102,7 +109,8 @@ function example({ number, is_yours: isYours }) {
 function whereIn({ span, frames }) {
   if (frames) return `frames ${count(frames[0])} to ${count(frames[1])}`;
   if (!span) return "";
-  const part = span[1] - span[0] > run.seconds ? `, of which the loudest ${run.seconds} s` : "";
+  const part =
+    span[1] - span[0] > run.seconds ? ` (its loudest ${run.seconds} s; W plays it whole)` : "";
   return `${clock(span[0])} to ${clock(span[1])}${part}`;
 }
 

@@ -9,11 +9,22 @@ const [method, start, state, output] = ["method", "start", "state", "output"].ma
 );
 
 export async function openTraining() {
-  const { counts, table, command, methods } = await ask("export", { method: method.value });
+  const { counts, lacking, table, command, methods } = await ask("export", {
+    method: method.value,
+  });
   const species = Object.entries(counts).sort(([, a], [, b]) => b - a);
   const some = species.slice(0, MOST_SHOWN).map(([name, number]) => `${count(number)} ${name}`);
   if (species.length > MOST_SHOWN) some.push(`and ${species.length - MOST_SHOWN} more species`);
-  byId("training-counts").replaceChildren(element("b", {}, table), ` has ${some.join(", ")}.`);
+  const notes = [" A species is scored only if it comes from several recordings or observations."];
+  if (lacking.length)
+    notes.push(
+      ` Left out: ${count(lacking.length)} files that this run lacks, such as ${lacking[0]}.`,
+    );
+  byId("training-counts").replaceChildren(
+    element("b", {}, table),
+    ` has ${some.join(", ")}.`,
+    ...notes,
+  );
   byId("training-command").textContent = command;
   if (!method.length)
     method.append(new Option("as usual", ""), ...methods.map((name) => new Option(name)));
@@ -26,7 +37,9 @@ async function follow(asking) {
     byId("training-command").textContent = progress.command;
     start.disabled = progress.status === null;
     state.textContent =
-      { null: "Training…", 0: "Done.", 3: "Done." }[progress.status] ?? "It failed.";
+      { null: `Training for ${progress.seconds} s; it may take minutes…`, 0: "Done.", 3: "Done." }[
+        progress.status
+      ] ?? "It failed.";
     Object.assign(output, { textContent: progress.output, hidden: !progress.output });
     if (start.disabled) setTimeout(() => follow(ask("train")), 500);
   } catch (error) {

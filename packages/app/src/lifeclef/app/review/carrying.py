@@ -1,0 +1,37 @@
+"""The paths in exported tables, and the rows that one export hands on to the next."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from lifeclef.common.errors import LifeclefError
+from lifeclef.common.media import locate
+from lifeclef.common.tables import read_table
+
+
+def relative(path: str, folder: Path) -> str:
+    with suppress(ValueError):  # on another drive
+        return Path(os.path.relpath(_real(path), folder.resolve())).as_posix()
+    return path
+
+
+def carry_over(rows: pd.DataFrame, earlier: Path, ours: Iterable[str]) -> pd.DataFrame:
+    """Add an earlier table's rows for other files than `ours`. The first column has the paths."""
+    key = str(rows.columns[0])
+    try:
+        old = read_table(earlier, {key: ()}, [(key,)]).rows
+    except LifeclefError:  # there is none, or it is not an export
+        return rows
+    old[key] = [locate(name, earlier.absolute().parent) for name in old[key].tolist()]
+    names = {Path(path).name for path in old[key].unique()}
+    taken = {_real(path) for path in ours if path.replace("\\", "/").rpartition("/")[2] in names}
+    old = old[old[key].isin([path for path in old[key].unique() if _real(path) not in taken])]
+    return pd.concat([rows, old], ignore_index=True) if len(old) else rows
+
+
+def _real(path: str) -> Path:
+    """A link to a file keeps its own name."""
+    return Path(path).parent.resolve() / Path(path).name
