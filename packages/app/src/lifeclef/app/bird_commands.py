@@ -38,7 +38,7 @@ def detect(
             min=0,
             max=1,
             metavar="P",
-            help="The least probability to report: by default 0.5, or 0.001 with --windows.",
+            help="The least probability to report: by default 0.4, or 0.001 with --windows.",
         ),
     ] = None,
     windows: Annotated[

@@ -25,7 +25,9 @@ from lifeclef.learn.workers import Failure, map_files
 
 log = logging.getLogger(__name__)
 
-EVENT_THRESHOLD, WINDOW_THRESHOLD = 0.5, 0.001
+# The lowest at which 80% of events were right, on held-out training recordings laid into noise.
+EVENT_THRESHOLD = 0.4
+WINDOW_THRESHOLD = 0.001
 _FILES_AT_ONCE = 256
 
 

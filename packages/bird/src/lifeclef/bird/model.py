@@ -89,7 +89,7 @@ class BirdModel(Model):
     def detect(self, audio: Data, **options: Unpack[DetectOptions]) -> pd.DataFrame:
         """Find when each species sounds in recordings of any length.
 
-        Neighbouring windows in which a species reaches `threshold`, 0.5 by default, merge into one
+        Neighbouring windows in which a species reaches `threshold`, 0.4 by default, merge into one
         event. With `windows` they stay apart, and the default is 0.001, as scoring wants. Bad files
         are logged, and listed in `attrs["skipped"]`; `attrs["durations"]` has all the others.
         """
