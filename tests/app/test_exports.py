@@ -7,7 +7,15 @@ import pandas as pd
 import pytest
 from pyproj import Geod
 
-from fieldwork_files import OWL, WREN, decide, review_survey, write_reef, write_survey
+from fieldwork_files import (
+    OWL,
+    WREN,
+    decide,
+    review_survey,
+    write_reef,
+    write_survey,
+    write_whistle,
+)
 from lifeclef.app.exports import export
 from lifeclef.common.decisions import Box, Decision, Threshold
 from lifeclef.common.errors import LifeclefError
@@ -186,14 +194,16 @@ def test_decisions_reach_the_editors_and_the_editions_formats(cli, table, write,
 
 
 def test_a_name_is_never_a_formula(write, tmp_path):
-    run = write("run.csv", "query,rank,species,probability\n=cmd.jpg,1,=1+1,0.9\n")
+    run = write(
+        "run.csv", "query,rank,species,probability\n=cmd.jpg,1,=1+1,0.9\n=b.jpg,1,Pica,0.9\n"
+    )
     sites = pd.DataFrame({"folder": ["."], "site": "@SUM(A1)", "date": "2024-05-01"})
     export(run, "occupancy", tmp_path / "o.csv", deployments=sites)
     export(run, "darwin-core", tmp_path / "d.zip", deployments=sites)
     shutil.unpack_archive(tmp_path / "d.zip", tmp_path)
-    for file in tmp_path / "o.csv", tmp_path / "occurrence.csv":
-        cells = pd.read_csv(file, dtype=str).iloc[0].dropna().tolist()
-        assert {"'=1+1", "'@SUM(A1)"} <= set(cells)
+    for file, name in ("o.csv", "'=1+1"), ("occurrence.csv", "From =b.jpg"):
+        cells = pd.read_csv(tmp_path / file, dtype=str).iloc[0].dropna().tolist()
+        assert {name, "'@SUM(A1)"} <= set(cells)
         assert not any(cell[0] in "=+-@" for cell in cells)
 
 
@@ -212,3 +222,65 @@ def test_a_model_trained_over_is_not_credited_with_the_old_answers(table, export
     digest = re.fullmatch(r"lifeclef bird model (\w{8}) \(mfcc-baseline\)", before)[1]
     shutil.copytree(STORED / "format-1-bird-mfcc", model, dirs_exist_ok=True)
     assert set(exported("darwin-core")["identifiedBy"]) == {f"lifeclef model {digest}"}
+
+
+@pytest.fixture
+def birdnet(write, tmp_path):
+    """Write BirdNET-Analyzer's table of two recordings, of which the second is silent."""
+    for day in (1, 2):
+        write_whistle(tmp_path / f"audio/2024050{day}_053000.wav")
+    rows = [(OWL, "Uhu"), ("Human vocal", "Human vocal"), ("Engine", "Engine")]
+
+    def table(*columns):
+        names = pd.DataFrame(rows, columns=["Scientific name", "Common name"])[list(columns)]
+        spans = {"Start (s)": 0, "End (s)": 3, "Confidence": 0.9}
+        cells = names.assign(File=str(tmp_path / "audio/20240501_053000.wav"), **spans)
+        return write("BirdNET_CombinedTable.csv", cells.to_csv(index=False))
+
+    return table
+
+
+def test_neither_people_nor_common_names_are_published_as_species(birdnet):
+    terms = ["scientificName", "vernacularName", "identifiedBy"]
+    with pytest.raises(LifeclefError, match="requires scientific names, not Uhu"):
+        export(birdnet("Common name"), "darwin-core")
+    for rows in (
+        export(birdnet("Common name"), "darwin-core", names={"Uhu": OWL}),
+        export(birdnet("Scientific name", "Common name"), "darwin-core"),
+    ):
+        assert rows[terms].to_numpy().tolist() == [[OWL, "Uhu", "BirdNET-Analyzer"]]
+
+
+def test_a_sensitive_list_in_other_names_protects_or_is_refused(birdnet):
+    both = birdnet("Scientific name", "Common name")
+    assert export(both, "parquet", sensitive=["Uhu"])["file"].tolist() == ["withheld 1"]
+    assert export(both, "parquet", sensitive=["Pica pica"])["start"].tolist() == [0]
+    for column, listed in ("Common name", OWL), ("Scientific name", "Eurasian Eagle-Owl"):
+        with pytest.raises(LifeclefError, match="nothing would be protected"):
+            export(birdnet(column), "parquet", sensitive=[listed])
+
+
+def test_occupancy_needs_to_know_of_the_silent_recordings(birdnet, tmp_path):
+    table = birdnet("Scientific name")
+    with pytest.raises(LifeclefError, match="those are the zeros"):
+        export(table, "occupancy")
+    rows = export(table, "occupancy", data=tmp_path / "audio")
+    assert rows[["site", "species", "detected", "minutes"]].to_numpy().tolist() == [
+        ["audio", OWL, 1, 0.2],
+        ["audio", OWL, 0, 0.2],
+    ]
+
+
+def test_a_site_s_threshold_may_lie_below_the_detector_s(table, exported):
+    files = table.with_name("may.files.csv")
+    pd.read_csv(files).assign(threshold=0.85).to_csv(files, index=False)
+    assert exported("darwin-core")["scientificName"].tolist() == [WREN]
+    decide(table).set_threshold(Threshold(OWL, 0.6, 0.9))
+    assert exported("darwin-core")["scientificName"].tolist() == [WREN, OWL, OWL]
+
+
+def test_a_fish_keeps_its_id_when_tracks_are_numbered_anew(tmp_path):
+    table, sites = write_reef(tmp_path), pd.DataFrame({"folder": ["."], "date": "2024-05-01"})
+    before = export(table, "darwin-core", deployments=sites)
+    pd.read_csv(table).replace({"track": {1: 2, 2: 1}}).to_csv(table, index=False)
+    assert export(table, "darwin-core", deployments=sites).equals(before)

@@ -17,7 +17,7 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media_search import find_paths
 from lifeclef.common.origin import Origin, read_origin
 from lifeclef.common.runs import names_of, read_run
-from lifeclef.common.tables import Data, Source, as_sources, describe, recode
+from lifeclef.common.tables import Data, MissingColumnError, Source, as_sources, describe, recode
 
 Kind = Literal["rankings", "events", "boxes"]
 
@@ -80,7 +80,10 @@ def read_sightings(source: Source, data: Data | None = None) -> Sightings:
         raise LifeclefError(f"{describe(source)} holds pictures, not a table of answers.")
     found = None
     if kind == "rankings":
-        table = read_run(source)
+        try:
+            table = read_run(source)
+        except MissingColumnError as error:
+            raise LifeclefError(f"{error} Give a table that predict or detect wrote.") from error
         table["id"] = table["query"]
         files = pd.DataFrame({"name": names_of(table["query"]), "path": ""}, dtype="str")
     else:

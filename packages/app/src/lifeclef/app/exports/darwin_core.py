@@ -14,11 +14,11 @@ import pandas as pd
 
 from lifeclef.app.exports.records import renamed, require_observations, sure_rows
 from lifeclef.app.fieldwork import Fieldwork
+from lifeclef.app.fieldwork.naming import as_scientific
 from lifeclef.app.fieldwork.times import as_iso
 from lifeclef.common.decisions import fingerprint
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.file_names import is_absolute
-from lifeclef.common.names import split_authority
 from lifeclef.common.outputs import append_csv, staged_file
 from lifeclef.common.queries import plain_path
 
@@ -29,7 +29,7 @@ _OTHER_TERMS = {"type": "http://purl.org/dc/elements/1.1/type"}
 _TYPES = {"picture": "StillImage", "sound": "Sound", "video": "MovingImage"}
 _KINGDOMS = {"plant": "Plantae", "bird": "Animalia", "fish": "Animalia"}
 _STATUS = {"confirmed": "confirmed by a person", "corrected": "identified by a person"}
-_SPECIES, _LATIN = r"[A-Z][a-z]+ [a-z][a-z\-]+", r"(?:. )?[A-Z][a-z]+(?: .*)?"
+_SPECIES = r"[A-Z][a-z]+ [a-z][a-z\-]+"
 _IDS = uuid.uuid5(uuid.NAMESPACE_OID, "lifeclef occurrence")  # never to change: ids are published
 _CORE = "occurrence.csv"
 
@@ -40,9 +40,9 @@ def occurrences(work: Fieldwork) -> pd.DataFrame:
     rows = sure_rows(work)
     if rows.empty:
         raise LifeclefError("No answer is sure enough to publish.")
-    rows = _dated(rows)
+    rows = _named(work, _dated(rows))
     model = work.maker.name or "an automatic identifier"
-    names = rows["species"].map(_scientific_names(work, rows["species"].unique().tolist()))
+    names = rows["scientific"]
     is_placed, is_hidden = rows["latitude"].notna(), rows["cell"].notna()
     if lacking := int((~is_placed).sum()):
         log.warning(
@@ -58,6 +58,7 @@ def occurrences(work: Fieldwork) -> pd.DataFrame:
         "occurrenceStatus": "present",
         "type": rows["medium"].map(_TYPES),
         "scientificName": names,
+        "vernacularName": rows["species"].map(work.common_names),
         "taxonRank": names.str.fullmatch(_SPECIES).map({True: "species"}),
         "kingdom": _KINGDOMS.get(work.maker.task) or is_animal.map({True: "Animalia"}),
         "individualCount": 1 if work.sightings.kind == "boxes" else None,
@@ -92,15 +93,21 @@ def _dated(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~is_undated].copy()
 
 
-def _scientific_names(work: Fieldwork, species: list[str]) -> dict[str, str]:
-    """GBIF would take the epithet of "Chaetodon Lunulatus" for an author."""
-    names = pd.Series(renamed(work, species), dtype="str").str.replace("_", " ")
-    is_binomial = names.str.fullmatch(r"[A-Za-z]{2,} [A-Za-z\-]{3,}")
-    names = names.mask(is_binomial, names.str.capitalize())
-    stems = names.map(lambda name: split_authority(name)[0])
-    if len(odd := names[~stems.str.fullmatch(_LATIN)]):
-        log.warning("These are no scientific names: %s. Map them with --names.", list_some(odd))
-    return dict(zip(species, names, strict=True))
+def _named(work: Fieldwork, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add `scientific`, and leave out what has no such name: GBIF would misread a common one."""
+    species = rows["species"].unique().tolist()
+    names = {
+        name: "" if work.common_names.get(new) == new else as_scientific(new)
+        for name, new in zip(species, renamed(work, species), strict=True)
+    }
+    if odd := [name for name in species if not names[name]]:
+        problem = f"GBIF requires scientific names, not {list_some(odd)}. Map them with --names."
+        if len(odd) == len(species):
+            raise LifeclefError(problem)
+        log.warning(
+            "Left out %s. %s", counted(int(rows["species"].isin(odd).sum()), "record"), problem
+        )
+    return rows.assign(scientific=rows["species"].map(names))[~rows["species"].isin(odd)]
 
 
 def _ids(work: Fieldwork, rows: pd.DataFrame) -> "pd.Series[str]":
@@ -109,13 +116,18 @@ def _ids(work: Fieldwork, rows: pd.DataFrame) -> "pd.Series[str]":
     Cameras and recorders repeat their names, so the file's day and position are part of it. Those
     could be guessed from other records, so a sensitive one's also takes the file's content.
     """
-    files = work.files.set_index("name").loc[work.sightings.rows["name"][rows.index]]
+    own = work.sightings.rows.loc[rows.index]
+    files, ids = work.files.set_index("name").loc[own["name"]], own["id"].tolist()
+    if work.sightings.kind == "boxes":  # a track's number passes to another fish in the next run
+        ids = own[["name", "frame", "x", "y", "width", "height"]].to_numpy().tolist()
     days, places = as_iso(files).str[:10], files[["latitude", "longitude"]].round(4).to_numpy()
     paths = rows["path"][rows["cell"].notna()]
+    if (paths == "").any():
+        log.warning(
+            "Sensitive records whose files are not found get new ids each time: give --data."
+        )
     salts = paths.map({path: fingerprint(path) or secrets.token_hex() for path in set(paths)})
-    keys = zip(
-        rows["id"], days, places.tolist(), salts.reindex(rows.index, fill_value=""), strict=True
-    )
+    keys = zip(ids, days, places.tolist(), salts.reindex(rows.index, fill_value=""), strict=True)
     return pd.Series([uuid.uuid5(_IDS, json.dumps(key)).urn for key in keys], rows.index, "str")
 
 

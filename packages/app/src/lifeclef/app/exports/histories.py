@@ -8,6 +8,7 @@ import pandas as pd
 
 from lifeclef.app.exports.records import renamed, require_observations, sure_rows
 from lifeclef.app.fieldwork import Fieldwork
+from lifeclef.app.fieldwork.naming import is_other_sound
 from lifeclef.app.fieldwork.sensitive import coarsen
 from lifeclef.app.fieldwork.situating import POSITION
 from lifeclef.app.fieldwork.times import split_by_hour
@@ -26,6 +27,11 @@ def occupancy(work: Fieldwork, species: Sequence[str] | None = None) -> pd.DataF
     `detected`, `detections`, `files` and `minutes` are empty where nothing was analysed.
     """
     require_observations(work, "An occupancy table")
+    if not work.knows_effort:
+        raise LifeclefError(
+            "The table does not say in which files nothing was found, and those are the zeros. "
+            "Keep its .files.csv beside it, or give the analysed recordings as --data."
+        )
     files = _dated(work.files)
     files = files.assign(site=_sites(files))
     hours = split_by_hour(files)
@@ -83,7 +89,10 @@ def _sites(files: pd.DataFrame) -> "pd.Series[str]":
 def _detections(work: Fieldwork, files: pd.DataFrame, listed: Sequence[str] | None) -> pd.DataFrame:
     rows = sure_rows(work)
     if listed is None:
-        names = dict(zip(work.proposed, renamed(work, work.proposed), strict=True))
+        known = [*work.proposed, *(name for name in work.maker.species if not is_other_sound(name))]
+        if not known:
+            raise LifeclefError("The table names no species. List those sought with --classes.")
+        names = dict(zip(known, renamed(work, known), strict=True))
         listed = sorted(set(names.values()))
     else:
         taxa = Taxa([*listed, *work.proposed], read_synonyms(work.options.get("names")))

@@ -1,7 +1,7 @@
 """What was found, where and when: the ground that the report and the exports share."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,9 @@ from typing import TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from lifeclef.app.fieldwork.provenance import Maker, describe_maker
+from lifeclef.app.fieldwork.effort import lists_all_files, with_silent_files
+from lifeclef.app.fieldwork.naming import common_names, is_other_sound, only_wildlife
+from lifeclef.app.fieldwork.provenance import Maker, maker_of
 from lifeclef.app.fieldwork.sensitive import cell_sizes, hide
 from lifeclef.app.fieldwork.situating import SITUATION, situate
 from lifeclef.common.decisions import decisions_file
@@ -41,13 +43,12 @@ class Fieldwork:
     verdicts: "pd.Series[int]"  # how many sightings got each
     maker: Maker
     options: FieldOptions
+    common_names: Mapping[str, str]  # a species that has no other name stands for itself
+    knows_effort: bool  # `files` has those in which nothing was found
 
-    @cached_property
+    @property
     def threshold(self) -> float | None:
-        stated = self.options.get("threshold")
-        if stated is None and self.sightings.kind == "events" and self.sightings.annotations:
-            return default_threshold(self.sightings.annotations)
-        return stated
+        return self.options.get("threshold")
 
     @cached_property
     def are_places(self) -> bool:
@@ -76,7 +77,8 @@ class Fieldwork:
         """The side, in degrees, of the cell to which each sensitive species is coarsened."""
         synonyms = read_synonyms(self.options.get("names"))
         species = list(dict.fromkeys([*self.proposed, *self.maker.species]))
-        return cell_sizes(self.options.get("sensitive"), self.sightings.rows, species, synonyms)
+        listed, rows = self.options.get("sensitive"), self.sightings.rows
+        return cell_sizes(listed, rows, species, synonyms, self.common_names)
 
     def _seconds_in(self) -> "pd.Series[float]":
         rows = self.sightings.rows
@@ -92,11 +94,26 @@ def read_fieldwork(table: Source | Sightings, **options: Unpack[FieldOptions]) -
     if not 0 <= (options.get("threshold") or 0) <= 1:
         raise LifeclefError(f"threshold is {options['threshold']}, but must be from 0 to 1.")
     found = table if isinstance(table, Sightings) else read_sightings(table, options.get("data"))
-    reviewed, verdicts = apply_review(found, options.get("decisions", True))
-    proposed = sorted({*found.rows["species"], *reviewed.rows["species"]} - {""})
-    maker = describe_maker(found.origin)
+    knows_effort = lists_all_files(found)
+    if not knows_effort and (data := options.get("data")) is not None:
+        found, knows_effort = with_silent_files(found, data), True
+    reviewed, verdicts = apply_review(_with_accepted(found), options.get("decisions", True))
+    reviewed, maker = only_wildlife(reviewed), maker_of(found)
+    proposed = {name for name in found.rows["species"].unique() if not is_other_sound(name)}
+    proposed = (proposed | set(reviewed.rows["species"].unique())) - {""}
     files = situate(found, options.get("deployments"), maker)
-    return Fieldwork(reviewed, files, proposed, verdicts, maker, options)
+    names = common_names(found)
+    return Fieldwork(
+        reviewed, files, sorted(proposed), verdicts, maker, options, names, knows_effort
+    )
+
+
+def _with_accepted(found: Sightings) -> Sightings:
+    """Mark the detections in a table of every window's scores. A site's threshold may add more."""
+    least = found.kind == "events" and found.annotations and default_threshold(found.annotations)
+    if not least:
+        return found
+    return replace(found, table=found.table.assign(accepted=found.table["probability"] >= least))
 
 
 def find_store(table: Path | None, decisions: PathLike | bool) -> Path | None:

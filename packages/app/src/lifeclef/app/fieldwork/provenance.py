@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from lifeclef.app.fieldwork.naming import first_table
 from lifeclef.common.origin import Origin, model_digest
+from lifeclef.common.sightings import Sightings
 from lifeclef.learn.model_folder import read_card
 
 
@@ -12,6 +14,13 @@ class Maker:
     name: str = ""
     task: str = ""
     species: tuple[str, ...] = ()
+
+
+def maker_of(found: Sightings) -> Maker:
+    """Go by the note beside a table, or else by the name that BirdNET-Analyzer gives its own."""
+    table = None if found.origin.model else first_table(found)
+    is_birdnet = table is not None and "BirdNET" in table.name
+    return Maker("BirdNET-Analyzer", "bird") if is_birdnet else describe_maker(found.origin)
 
 
 def describe_maker(origin: Origin) -> Maker:

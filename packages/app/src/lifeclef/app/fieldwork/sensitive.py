@@ -1,7 +1,7 @@
 """Keeping the exact places of sensitive species out of what is shared."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lifeclef.app.fieldwork.naming import as_scientific
 from lifeclef.common.columns import RECORDS
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import fold, near_spellings, split_authority
@@ -24,12 +25,16 @@ _MOST_SPELLING_SEARCHES = 200
 
 
 def cell_sizes(
-    listed: SpeciesList | None, rows: pd.DataFrame, species: Sequence[str], synonyms: Pairs
+    listed: SpeciesList | None,
+    rows: pd.DataFrame,
+    species: Sequence[str],
+    synonyms: Pairs,
+    common_names: Mapping[str, str],
 ) -> dict[str, float]:
     """Give the cell of each of `species` that is listed, or whose species or genus is."""
     if listed is None:
         return {}
-    sizes = _read_sizes(listed)
+    sizes, synonyms = _read_sizes(listed), [*synonyms, *common_names.items()]
     taxa = Taxa([*species, *sizes], synonyms, list(class_ids(rows).items()))
     spellings = [*species, *sizes, *(name for pair in synonyms for name in pair)]
     by_stem = pd.Series(sizes).groupby(_stem).max().to_dict()
@@ -40,6 +45,8 @@ def cell_sizes(
         by_number[number] = max(by_number.get(number, 0), *(by_stem.get(s, 0) for s in stems), 0)
     own = zip(species, taxa.numbers(species).tolist(), strict=True)
     cells = {name: by_number[number] for name, number in own if by_number[number]}
+    if not cells:
+        _refuse_other_language(list(sizes), species, spellings, taxa, set(common_names.values()))
     hidden = rows["species"][rows["species"].isin(cells)]
     whose = f", of {list_some(hidden.unique())}" if len(hidden) else ""
     log.info("Sensitive: %s%s.", counted(len(hidden), "record"), whose)
@@ -47,8 +54,30 @@ def cell_sizes(
     return cells
 
 
+def _refuse_other_language(
+    listed: Sequence[str],
+    species: Sequence[str],
+    spellings: Sequence[str],
+    taxa: Taxa,
+    common: set[str],
+) -> None:
+    """Scientific names would protect nothing in a table of common ones, or the reverse."""
+
+    def is_latin(name: str) -> bool:
+        return name not in common and bool(as_scientific(name))
+
+    are_latin = 2 * sum(map(is_latin, listed)) > len(listed)
+    comparable = taxa.numbers(name for name in spellings if is_latin(name) == are_latin)
+    if 2 * np.isin(taxa.numbers(species), comparable).sum() < len(species):
+        raise LifeclefError(
+            f"The sensitive list has names like {listed[0]}, and the table like {species[0]}, so "
+            "nothing would be protected. List the table's names, or map them with --names."
+        )
+
+
 def _stem(name: str) -> str:
-    return fold(split_authority(name)[0]).removesuffix(" spp.").removesuffix(" sp.")
+    stem = split_authority(name)[0] if as_scientific(name) else name
+    return fold(stem).removesuffix(" spp.").removesuffix(" sp.")
 
 
 def _read_sizes(listed: SpeciesList) -> dict[str, float]:

@@ -25,7 +25,8 @@ def read_times(texts: "pd.Series[str]") -> pd.DataFrame:
     2 2024-05-02 00:00:00     False     NaN
     3                 NaT     False     NaN
     """
-    days = pd.Series(using_days(texts, lambda days: days), texts.index).astype("datetime64[ns]")
+    dates = texts.str.replace(r"^(\d{5}) .*", r"\1", regex=True)  # a spreadsheet's count of days
+    days = pd.Series(using_days(dates, lambda days: days), texts.index).astype("datetime64[ns]")
     parts = texts.str.extract(_TIME)
     numbers = parts[["hour", "minute", "second", "hours", "minutes"]].astype(float).fillna(0)
     half = parts["half"].str.lower()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Unpack
 
 from lifeclef.app.fieldwork import FieldOptions, find_store, read_fieldwork
-from lifeclef.app.fieldwork.provenance import describe_maker
+from lifeclef.app.fieldwork.provenance import maker_of
 from lifeclef.app.report.findings import describe_findings
 from lifeclef.app.report.gallery import Gallery
 from lifeclef.app.report.marked_detections import mark_detections
@@ -36,7 +36,7 @@ def write_report(
     refuse_existing(Path(out), overwrite)
     found = read_sightings(table, options.get("data"))
     gallery = Gallery(is_open=examples, names_files=options.get("sensitive") is None)
-    page = Page(found.source.name if found.source else "Report", describe_maker(found.origin).name)
+    page = Page(found.source.name if found.source else "Report", maker_of(found).name)
     if truth is not None:
         naming = Naming(read_synonyms(options.get("names")), read_species_list(classes))
         if found.annotations is None:

@@ -89,6 +89,8 @@ def _add_summary(page: Page, work: Fieldwork, found: pd.DataFrame, noun: str) ->
     if len(verdicts):
         told = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
         page.notes.append(f"A person's decisions and the site's thresholds are applied: {told}.")
+    if not work.knows_effort:
+        page.notes.append("Files in which nothing was found are not counted: --data adds them.")
     if work.cells:
         page.notes.append("Sensitive species have coarse positions, and no site or time of day.")
 
@@ -138,4 +140,5 @@ def _add_examples(
             for name in species
             if name in examples
         ]
-        page.add("gallery", "Examples", f"{which[each - 1]} of {whose}.", cards=cards, each=each)
+        most = max(map(len, examples.values()))
+        page.add("gallery", "Examples", f"{which[each - 1]} of {whose}.", cards=cards, each=most)

@@ -44,6 +44,11 @@ def add_max_n(page: Page, counts: pd.DataFrame) -> None:
     _add_matrix(page, "MaxN", lead, table, columns, seen)
 
 
+def _natural(names: pd.Index) -> pd.Index:
+    """Sort site2 before site10."""
+    return names.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True)
+
+
 def _add_matrix(
     page: Page,
     heading: str,
@@ -58,7 +63,7 @@ def _add_matrix(
         lead += f", for the {len(species)} commonest species"
     if len(table) > _MOST_ROWS:
         lead += f". These are the first {_MOST_ROWS} of {len(table):,}"
-    table = table.head(_MOST_ROWS)
+    table = table.sort_index(key=_natural).head(_MOST_ROWS)
     for number, name in enumerate(species):
         table[f"species {number}"] = cells.xs(name, level="species").reindex(
             table.index, fill_value=0
