@@ -22,7 +22,9 @@ _OTHER_SOUNDS = {
     *("dog", "environmental", "fireworks", "gun", "power tools", "siren"),
     *("human", "human vocal", "human non-vocal", "human whistle"),
 }
-_AS_IN_LATIN = re.compile(r"(. )?[A-Z][a-zë]+( (. ?)?[a-zë.\-]+)*")
+_AS_IN_LATIN = re.compile(
+    r"(\N{MULTIPLICATION SIGN} ?)?[A-Z][a-zë]+( [a-zë.\-\N{MULTIPLICATION SIGN}]+)*"
+)
 # Data sets also write "Chromis Chrysura" and "quercus ilex", but so is "Great Tit" written.
 _ENDS_AS_LATIN = re.compile(r"(?i)[a-z]{2,} [a-z]{2,}(a|ae|i|is|us|um|as|ns|ex|ix|ax|ps|or)")
 
@@ -36,9 +38,7 @@ def as_scientific(name: str) -> str:
     name = " ".join(name.replace("_", " ").split())
     if _ENDS_AS_LATIN.fullmatch(name):
         return name.capitalize()
-    stem, authority = split_authority(name)
-    is_phrase = " " not in stem and re.fullmatch(r"[\w' \-]+", authority)
-    return name if _AS_IN_LATIN.fullmatch(stem) and not is_phrase else ""
+    return name if _AS_IN_LATIN.fullmatch(split_authority(name)[0]) else ""
 
 
 def first_table(found: Sightings) -> Path | None:
