@@ -25,7 +25,7 @@ USUAL_PORT = 8642  # so that an open page finds a server that was started again
 def serve(session: Session, port: int | None, open_browser: bool) -> None:
     """Print the page's address, and serve it until Ctrl-C. Port 0 is any that is free."""
     with _listen(port) as listener, _quiet_decoders():
-        view(session, Place())  # the first records are rendered while the browser opens
+        view(session, Place())  # the first record is rendered while the browser opens
         config = uvicorn.Config(make_app(session), log_level="warning", ws="none", lifespan="off")
         # Without this, the two halves of a reply can wait 40 ms for each other.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -12,7 +12,7 @@ from lifeclef.app.review.session import Session
 from lifeclef.common.columns import column_key
 
 Plain = dict[str, Any]
-_AHEAD = 4  # claims that are rendered before their turn
+_AHEAD = 4  # claims: the one shown, and those that the page fetches before their turn
 _CHOICES = 9
 
 
@@ -59,8 +59,8 @@ def view(session: Session, place: Place) -> Plain:
     claims = waiting[:_AHEAD].tolist()
     if place.first is not None:
         claims = [place.first, *(claim for claim in claims if claim != place.first)]
-    for claim in claims:
-        session.exhibits.render(claim, "large")
+    if claims:
+        session.exhibits.render(claims[0], "large")
     # The sample stays on the species that was last judged, so that its final estimate is seen.
     about = [place.last] if place.queue == "sample" and place.last is not None else claims
     label = int(desk.labels[about[0]]) if about and place.label is None else place.label

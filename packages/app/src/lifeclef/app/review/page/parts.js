@@ -34,6 +34,6 @@ export function say(text, failed = false) {
 
 const KEY_NAMES = { " ": "Space", arrowleft: "←", arrowright: "→", arrowup: "↑", arrowdown: "↓" };
 export const keyName = (key) => KEY_NAMES[key] ?? key.toUpperCase();
-export const count = (number) => number.toLocaleString("en");
+export const count = new Intl.NumberFormat("en").format;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const nameOf = (species) => species || "Unnamed";

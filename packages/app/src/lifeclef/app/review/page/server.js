@@ -17,16 +17,26 @@ export const ask = (path, body) => request(`/${run.edition}/${path}`, body);
 export const media = (number, look, part = "picture") =>
   `/${run.edition}/media/${number}/${look}/${part}`;
 
+const pictures = new Map();
 let wanted = [];
 let isFetching = false;
 
+// Gives a record's picture, which is already decoded if it was fetched ahead.
+export function pictureOf(number) {
+  if (!pictures.get(number)?.naturalWidth) {
+    pictures.set(number, Object.assign(new Image(), { src: media(number, "large") }));
+  }
+  return pictures.get(number);
+}
+
 // One at a time: a browser has few connections, and a decision must never wait for one.
 export async function fetchAhead(numbers) {
-  wanted = numbers.map((number) => media(number, "large"));
+  wanted = [...numbers];
+  for (const number of pictures.keys()) if (!numbers.includes(number)) pictures.delete(number);
   if (isFetching) return;
   isFetching = true;
   while (wanted.length) {
-    await Object.assign(new Image(), { src: wanted.shift() })
+    await pictureOf(wanted.shift())
       .decode()
       .catch(() => {});
   }

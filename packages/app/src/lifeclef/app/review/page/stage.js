@@ -1,7 +1,7 @@
 // The record under review, and the known examples beside it.
 
 import { byId, count, element, nameOf, percent, quiet } from "./parts.js";
-import { ask, commonNames, media, request, run } from "./server.js";
+import { ask, commonNames, media, pictureOf, request, run } from "./server.js";
 
 const stage = byId("stage");
 const audio = new Audio();
@@ -15,7 +15,7 @@ let nextExample = 0;
 // Loads the picture first, so that a name is never seen above another record.
 export async function prepare(claim) {
   if (!claim || claim.number === shown?.number) return null;
-  const picture = element("img", { src: media(claim.number, "large"), alt: claim.file });
+  const picture = Object.assign(pictureOf(claim.number), { alt: claim.file });
   try {
     await picture.decode();
     return isSound ? spectrogram(picture, claim.number, "large") : picture;
