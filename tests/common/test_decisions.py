@@ -203,7 +203,6 @@ def test_a_threshold_drops_what_nobody_confirmed_and_only_for_its_own_model(stor
     assert set(reviewed["query"]) == {"a", "c", "d"}
     accepted = reviewed[reviewed["accepted"]]
     assert columns(accepted, "query", "species") == [("a", "Acer"), ("c", "Acer")]
-    assert reviewed.loc[reviewed["above_threshold"], "query"].tolist() == ["c"]
     later = run(("next month", "Acer", 0.45))
     assert apply_decisions(later, store.path, origin=Origin("model", (), "first")).empty
     assert len(apply_decisions(later, store.path, origin=Origin("model", (), "second"))) == 2

@@ -40,7 +40,6 @@ def apply_decisions(
 
     A decision does not count for another file of the same name, if `paths` or a column `path`
     says where the files are. Nor does a threshold for another model than the table's `origin`.
-    Where thresholds count, `above_threshold` marks the rows that reach theirs.
     """
     kept = Store(Path(store))
     decisions, thresholds = kept.decisions(), kept.thresholds()
@@ -62,8 +61,6 @@ def apply_decisions(
         if verdict != "skipped":
             verdicts[claim], names[claim] = verdict, name
     reviewed = _with_verdicts(rows, verdicts[claims.of_row], names[claims.of_row], is_passed)
-    if in_force:
-        reviewed["above_threshold"] = is_passed & ~reviewed["review"].isin(DROPPED)
     reviewed = _without_repeats(reviewed, claims)
     if not keep_dropped:
         reviewed = reviewed[~reviewed["review"].isin(DROPPED)]

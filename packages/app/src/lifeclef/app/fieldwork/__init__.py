@@ -134,7 +134,6 @@ def apply_review(
         return replace(found, table=found.table.assign(review="")), pd.Series(dtype=int)
     paths = dict(zip(found.files["name"], found.files["path"], strict=True))
     table = apply_decisions(found.table, store, paths=paths, keep_dropped=True, origin=found.origin)
-    table = table.drop(columns="above_threshold", errors="ignore")  # `accepted` says as much
     verdicts = table.loc[table["review"] != ""].drop_duplicates("id")["review"].value_counts()
     told = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
     log.info("Applied %s: %s.", store, told or "nothing in it is about this table")
