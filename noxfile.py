@@ -6,7 +6,17 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
 PACKAGES = ("common", "learn", "bird", "plant", "fish", "geo", "app")
-BENCHMARKS = ("bird", "soundscapes", "plant", "fish", "geo", "scoring", "detections", "review")
+BENCHMARKS = (
+    "bird",
+    "soundscapes",
+    "plant",
+    "fish",
+    "geo",
+    "scoring",
+    "detections",
+    "review",
+    "report",
+)
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # two tests run at once
 
 
@@ -22,7 +32,9 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Every test. Those on real data need LIFECLEF_DATA."""
-    session.run("pytest", *session.posargs or ("--numprocesses=2", "--dist=loadfile"), env=ONE_THREAD)
+    session.run(
+        "pytest", *session.posargs or ("--numprocesses=2", "--dist=loadfile"), env=ONE_THREAD
+    )
 
 
 def add_session(package: str) -> None:

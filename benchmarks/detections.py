@@ -12,9 +12,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from benchmarks.timing import LIFECLEF, peak_megabytes, process, race
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.detection_formats import export_detections
 from lifeclef.common.evaluation import evaluate
-from lifeclef.common.outputs import write_csv
 
 MILLION = 1_000_000
 

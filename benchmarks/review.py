@@ -16,8 +16,8 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.timing import LIFECLEF
 from lifeclef.bird.synthetic import write_soundscape
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.origin import write_origin
-from lifeclef.common.outputs import write_csv
 from lifeclef.fish.synthetic import write_videos
 from lifeclef.plant.synthetic import LEAVES
 

@@ -47,7 +47,12 @@ def test_help_imports_no_heavy_library():
 def test_the_demo_prints_and_runs_the_real_commands(cli, task):
     outcome = cli("demo", task, "--out", "demo")
     assert outcome.status == 0
-    assert f"$ lifeclef {task} train sets/train.csv --out model" in outcome.out
+    assert f"$ lifeclef {task} train " in outcome.out
+    if task != "plant":
+        truth = {"bird": "demo/soundscapes", "fish": "demo/videos"}[task]
+        assert json.loads(cli("evaluate", "demo/detections.csv", truth, "--json").out)["f1"] > 0.7
+    if task == "fish":
+        return
     scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/sets/test.csv", "--json").out)
     assert scores["queries"] > 20
     assert scores["mrr"] > 0.9

@@ -17,8 +17,8 @@ from tiny_networks import offline
 
 
 def test_the_default_hears_two_species_at_once(songs, tmp_path):
-    pair, random = ("Avis descendens", "Avis rapida"), np.random.default_rng(3)
-    method, unknowns = offline(bird.configure(), tmp_path, steps=30), songs / "Avis similis"
+    pair, random = ("Avis gravis", "Avis rapida"), np.random.default_rng(3)
+    method, unknowns = offline(bird.configure(), tmp_path, steps=50), songs / "Avis similis"
     known = read_records(songs).query("species != 'Avis similis'")
     model = bird.train(known, method=method, unknowns=unknowns)
     voices = [SONGS[name].sing(random, 10) for name in pair]

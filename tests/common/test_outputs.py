@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import staged_file, staged_folder, write_csv
+from lifeclef.common.outputs import staged_file, staged_folder
 
 
 @pytest.mark.parametrize("stage", [staged_file, staged_folder])

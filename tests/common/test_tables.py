@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lifeclef.common.columns import RECORDS
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import write_csv
 from lifeclef.common.tables import read_table
 
 ROWS = [

@@ -18,6 +18,7 @@ from lifeclef.learn.model import Model
 from tiny_networks import offline
 
 METHODS = [(name, method) for name, entry in TASKS.items() for method in entry.load().methods]
+FROM_SCRATCH = ("bird", "cnn")
 
 
 @dataclass
@@ -35,7 +36,7 @@ def trained(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(name)
     import_module(f"lifeclef.{name}.synthetic").write_species_folders(folder / "data", each=9)
     sets, task = split(folder / "data"), TASKS[name].load()
-    method = offline(task.methods[method], folder)
+    method = offline(task.methods[method], folder, steps=20 if request.param == FROM_SCRATCH else 4)
 
     def train(out=None, **options):
         return task.train(sets.train, out, method=method, seed=3, **options)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from lifeclef.bird.audio import CONTAINERS
 from lifeclef.common import media
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.observations import NO_LINK, same_text
-from lifeclef.common.outputs import refuse_existing, staged_folder, write_csv
+from lifeclef.common.outputs import refuse_existing, staged_folder
 from lifeclef.common.pictures import open_picture, upright
 from lifeclef.common.splits import Split, as_table
 from lifeclef.common.tables import PathLike

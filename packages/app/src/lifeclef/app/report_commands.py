@@ -142,7 +142,7 @@ def export(
     """Write a table for GBIF, for occupancy models, for Raven or VIAME, or as an edition's file."""
     from lifeclef.app import exports
     from lifeclef.common import detection_formats, official
-    from lifeclef.common.outputs import append_csv
+    from lifeclef.common.csv_writing import append_csv
 
     if out is not None:
         _refuse_inputs(out, run, *data or (), deployments, sensitive, decisions, names, classes)

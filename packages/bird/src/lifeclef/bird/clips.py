@@ -8,9 +8,10 @@ import pandas as pd
 
 from lifeclef.bird.audio import sample_rate
 from lifeclef.bird.excerpts import cut, write_sound
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media import SOUNDS, list_files
-from lifeclef.common.outputs import refuse_existing, staged_folder, write_csv
+from lifeclef.common.outputs import refuse_existing, staged_folder
 from lifeclef.common.records import read_records
 from lifeclef.common.sound.events import read_events
 from lifeclef.common.tables import Data, PathLike, Source, describe, read_table

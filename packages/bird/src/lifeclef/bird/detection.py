@@ -14,8 +14,9 @@ from lifeclef.bird.clock import UNSET, Clock, read_clock
 from lifeclef.bird.scanning import Scanner
 from lifeclef.common.annotations import files_table
 from lifeclef.common.arrays import Array, Floats, Ints, first_of_each
+from lifeclef.common.csv_writing import append_csv
 from lifeclef.common.errors import LifeclefError, counted, list_some
-from lifeclef.common.outputs import append_csv, refuse_existing, staged_text
+from lifeclef.common.outputs import refuse_existing, staged_text
 from lifeclef.common.tables import PathLike
 from lifeclef.learn.model import skipped_list
 from lifeclef.learn.prior import MatchedPrior, Places, reweight_each

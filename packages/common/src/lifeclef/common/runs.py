@@ -12,8 +12,8 @@ import pandas as pd
 
 from lifeclef.common.arrays import Array, Floats, Ints, count_within, first_of_each
 from lifeclef.common.columns import RUNS
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import write_csv
 from lifeclef.common.tables import PathLike, Source, Table, read_table, without_no_values
 
 DEFAULT_TOP = 100  # the most that the LifeCLEF scorers take

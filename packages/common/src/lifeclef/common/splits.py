@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from lifeclef.common.arrays import Array, Bools, Ints
 from lifeclef.common.blocks import assign_blocks, choose_block_size, draw_blocks
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.dates import using_days
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.observations import NO_LINK, group_observations, join_links, same_author
-from lifeclef.common.outputs import staged_folder, write_csv
+from lifeclef.common.outputs import staged_folder
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.records import EXIF_CAMERA, EXIF_TAKEN, read_records, with_exif
 from lifeclef.common.tables import Data, PathLike

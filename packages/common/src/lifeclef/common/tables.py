@@ -149,7 +149,7 @@ def describe(source: Source) -> str:
 
 
 def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
-    """Strip padding and the guard that `outputs` puts before formulas, and drop empty rows."""
+    """Strip padding and the guard that `csv_writing` puts before formulas, and drop empty rows."""
 
     def tidy(column: "pd.Series[str]") -> "pd.Series[str]":
         if _is_bare(column):

@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common.annotations import files_table
+from lifeclef.common.csv_writing import append_csv
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media import PICTURES, VIDEOS
-from lifeclef.common.outputs import append_csv, refuse_existing, staged_text
+from lifeclef.common.outputs import refuse_existing, staged_text
 from lifeclef.common.tables import PathLike
 from lifeclef.fish.surveys import Survey
 from lifeclef.learn.model import skipped_list

@@ -11,9 +11,9 @@ import pandas as pd
 from safetensors import SafetensorError
 
 from lifeclef.common.arrays import Floats
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import near_spellings
-from lifeclef.common.outputs import write_csv
 from lifeclef.common.runs import DEFAULT_TOP, run_from_scores
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import Taxa

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Bools
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import usual_spellings
-from lifeclef.common.outputs import refuse_existing, write_csv
+from lifeclef.common.outputs import refuse_existing
 from lifeclef.common.tables import Data, PathLike, Table, as_sources, without_no_values
 from lifeclef.common.taxa import SpeciesList, Synonyms, Taxa, read_species_list, read_synonyms
 from lifeclef.geo.coordinates import Positions

@@ -11,9 +11,10 @@ from scipy.spatial import KDTree
 
 from lifeclef.common.arrays import Bools, Floats, Ints
 from lifeclef.common.blocks import draw_blocks
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.observations import same_author
-from lifeclef.common.outputs import staged_folder, write_csv
+from lifeclef.common.outputs import staged_folder
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.splits import draw_authors, draw_latest, draw_unknown
 from lifeclef.common.tables import Data, PathLike

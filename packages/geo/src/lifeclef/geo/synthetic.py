@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import expit
 
 from lifeclef.common.arrays import Floats
-from lifeclef.common.outputs import write_csv
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.geo.coordinates import WGS84, Positions
 from lifeclef.geo.grids import Grid
 from lifeclef.geo.raster_copies import create_geotiff

@@ -11,7 +11,8 @@ import pandas as pd
 from safetensors import SafetensorError
 
 from lifeclef.common.arrays import Floats
-from lifeclef.common.outputs import append_csv, refuse_existing, staged_text, write_csv
+from lifeclef.common.csv_writing import append_csv, write_csv
+from lifeclef.common.outputs import refuse_existing, staged_text
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import SpeciesList

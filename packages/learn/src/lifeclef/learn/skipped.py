@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import write_csv
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,9 @@ from lifeclef.app.exports.histories import occupancy
 from lifeclef.app.exports.parquet import whole_table
 from lifeclef.app.fieldwork import FieldOptions, Fieldwork, apply_review, find_store, read_fieldwork
 from lifeclef.app.fieldwork.counting import count_fish
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import refuse_existing, staged_file, write_csv
+from lifeclef.common.outputs import refuse_existing, staged_file
 from lifeclef.common.sightings import NAME_COLUMN, main_table, read_sightings
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import SpeciesList, read_species_list

@@ -12,9 +12,10 @@ from lifeclef.app.review.carrying import carry_over, relative
 from lifeclef.app.review.desk import Desk
 from lifeclef.common.boxes.box_tables import BOX, COLUMNS
 from lifeclef.common.claims import Claims
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.decisions import Box, Decision, standing
 from lifeclef.common.errors import LifeclefError, counted, list_some
-from lifeclef.common.outputs import refuse_existing, refuse_input, write_csv
+from lifeclef.common.outputs import refuse_existing, refuse_input
 from lifeclef.common.queries import NO_MATCH, NoSharedQueryError, match_queries
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import PathLike, Source

@@ -10,7 +10,7 @@ import pandas as pd
 from lifeclef.common import cells
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.box_tables import NO_NAME, NO_TRACK, boxes_from_cells
-from lifeclef.common.outputs import csv_lines
+from lifeclef.common.csv_writing import csv_lines
 from lifeclef.common.tables import HEAD_BYTES, Table, read_headerless, recode
 
 # A comment that names the columns, or a track, a picture's name, and seven numbers.

@@ -10,8 +10,8 @@ import pandas as pd
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.arrays import Ints, count_within
 from lifeclef.common.columns import RUNS, find_columns
+from lifeclef.common.csv_writing import csv_lines
 from lifeclef.common.errors import LifeclefError, list_some
-from lifeclef.common.outputs import csv_lines
 from lifeclef.common.queries import file_stem
 from lifeclef.common.run_formats import refuse_marks
 from lifeclef.common.runs import DEFAULT_TOP

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.annotations import Annotations
+from lifeclef.common.csv_writing import csv_lines
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import csv_lines
 from lifeclef.common.queries import plain_path
 
 log = logging.getLogger(__name__)
