@@ -1,4 +1,4 @@
-"""Train each method on a real training set, and score it once on the test set."""
+"""Train each method on a real training set, and score it once on the test files alone."""
 
 import sys
 import time
@@ -19,7 +19,7 @@ def measure(name: str, method: str) -> None:
     start = time.perf_counter()
     model = import_module(f"lifeclef.{task}").train(real_data() / train, method=method)
     seconds = time.perf_counter() - start
-    run = model.predict(real_data() / test)
+    run = model.predict(real_data() / test, own_prior=False)
     result, accepted = evaluate(run, real_data() / test), run.loc[run["rank"] == 1, "accepted"]
     right = result.per_query["rank"].to_numpy() == 1
     print(

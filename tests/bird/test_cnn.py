@@ -18,9 +18,9 @@ from tiny_networks import offline
 
 def test_the_default_hears_two_species_at_once(songs, tmp_path):
     pair, random = ("Avis gravis", "Avis rapida"), np.random.default_rng(3)
-    method, unknowns = offline(bird.configure(), tmp_path, steps=50), songs / "Avis similis"
-    known = read_records(songs).query("species != 'Avis similis'")
-    model = bird.train(known, method=method, unknowns=unknowns)
+    soundfile.write(tmp_path / "hiss.wav", random.normal(0, 0.1, 3 * RATE), RATE)
+    method = offline(bird.configure(), tmp_path, steps=40)
+    model = bird.train(songs, method=method, unknowns=tmp_path / "hiss.wav")
     voices = [SONGS[name].sing(random, 10) for name in pair]
     soundfile.write(tmp_path / "duet.wav", sum(v / np.abs(v).max() for v in voices) / 2, RATE)
     found = model.detect(tmp_path / "duet.wav", threshold=0.2)  # it has had few steps
