@@ -58,6 +58,14 @@ def test_the_demo_prints_and_runs_the_real_commands(cli, task):
     assert scores["mrr"] > 0.9
 
 
+def test_the_geo_demo_ranks_and_maps(cli):
+    outcome = cli("demo", "geo", "--out", "demo")
+    assert outcome.status == 0
+    assert "Wrote map.tif" in outcome.err
+    scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/sets/test.csv", "--json").out)
+    assert scores["mrr"] > 0.55
+
+
 def test_the_demo_deletes_nothing_of_the_users(cli, write):
     mine = write("demo/synthetic/mine/notes.txt")
     assert cli("demo", "plant", "--out", "demo").status == 1
