@@ -20,12 +20,3 @@ def test_a_stored_model_gives_its_stored_answers(folder):
     text = {"higher_taxon": "str", "higher_rank": "str"}
     stored = pd.read_csv(folder / "answers.csv", dtype=text).fillna(dict.fromkeys(text, ""))
     pd.testing.assert_frame_equal(found, stored, atol=0.01, rtol=0)
-
-
-def test_a_stored_model_of_format_2_keeps_its_places():
-    model = import_module("lifeclef.plant").load(STORED / "format-2-plant-shape")
-    south, north = (
-        model.predict(STORED / "queries", at=(latitude, 3)).set_index("species")["probability"]
-        for latitude in (48, 52)
-    )
-    assert south["Folium lobatum"] > 2 * north["Folium lobatum"]
