@@ -36,11 +36,9 @@ class BirdTask(Task):
         """Train as any task does, on labelled recordings or timed annotations."""
         from lifeclef.bird.lessons import read_unknown_sound
         from lifeclef.bird.model import BirdModel
-        from lifeclef.common.outputs import refuse_existing, require_folder
+        from lifeclef.common.outputs import require_free_folder
 
-        if out is not None:
-            require_folder(Path(out))
-            refuse_existing(Path(out), overwrite)
+        require_free_folder(out, overwrite)
         model = BirdModel.trained(
             super().train(
                 data,

@@ -34,6 +34,13 @@ def require_folder(path: Path) -> None:
         raise LifeclefError(f"{nearest} cannot be written to. Choose another place.")
 
 
+def require_free_folder(out: str | os.PathLike[str] | None, overwrite: bool) -> None:
+    """Fail before long work, and not after it, if its folder could not be written."""
+    if out is not None:
+        require_folder(Path(out))
+        refuse_existing(Path(out), overwrite)
+
+
 @contextmanager
 def staged_file(path: Path, overwrite: bool) -> Iterator[Path]:
     """Give a scratch name to write to, which becomes `path` if the block ends well."""

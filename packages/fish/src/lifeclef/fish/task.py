@@ -42,15 +42,13 @@ class FishTask(Task):
         from dataclasses import replace
 
         from lifeclef.common.errors import LifeclefError
-        from lifeclef.common.outputs import refuse_existing, require_folder
+        from lifeclef.common.outputs import require_free_folder
         from lifeclef.fish.lessons import read_lessons
         from lifeclef.fish.model import FishModel
 
         if steps is not None and steps < 2:
             raise LifeclefError("steps must be at least 2.")
-        if out is not None:  # refuse before the work, not after it
-            require_folder(Path(out))
-            refuse_existing(Path(out), overwrite)
+        require_free_folder(out, overwrite)
         lessons = read_lessons(data, unknowns, workers)
         namer = super().train(
             lessons.crops,

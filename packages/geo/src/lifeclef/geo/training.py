@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from lifeclef.common.errors import LifeclefError, list_some
-from lifeclef.common.outputs import refuse_existing, require_folder
+from lifeclef.common.outputs import require_free_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import Taxa
@@ -74,9 +74,7 @@ def train(
     """
     if seed < 0:
         raise LifeclefError("seed must be at least 0.")
-    if out is not None:  # refuse before the work, not after it
-        require_folder(Path(out))
-        refuse_existing(Path(out), overwrite)
+    require_free_folder(out, overwrite)
     method = _configured(method, balance)
     members = method.members if isinstance(method, Blend) else (method,)
     if other_taxa is not None and not any(member.learns_other_taxa for member in members):

@@ -1,7 +1,6 @@
 """From labelled data to a model with an honest score."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -11,7 +10,7 @@ from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.figures import Difference, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks
-from lifeclef.common.outputs import refuse_existing, require_folder
+from lifeclef.common.outputs import require_free_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import PathLike
 from lifeclef.learn.fitted import Fitted, fit_method
@@ -40,9 +39,7 @@ def train_model(
 ) -> Model:
     if seed < 0:
         raise LifeclefError("seed must be at least 0.")
-    if out is not None:  # refuse before the work, not after it
-        require_folder(Path(out))
-        refuse_existing(Path(out), overwrite)
+    require_free_folder(out, overwrite)
     name = task.name_of(method)
     training = read_training_set(task, method, sources, workers)
     examples, records = training.trusted, training.records.iloc[training.trusted.rows]
