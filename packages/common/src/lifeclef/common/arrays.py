@@ -54,3 +54,22 @@ def divide(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Floa
     out = np.full(np.broadcast(numerator, denominator).shape, otherwise)
     np.divide(numerator, denominator, out=out, where=denominator != 0)
     return out
+
+
+def rows_by_label(labels: Array) -> list[Ints]:
+    """List the rows of each label that occurs, in the labels' order.
+
+    >>> rows_by_label(np.array([7, 4, 7]))
+    [array([1]), array([0, 2])]
+    """
+    order = np.argsort(labels, kind="stable")
+    return list(np.split(order, np.flatnonzero(first_of_each(labels[order])))[1:])
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Cut `count` rows into parts of `size`; the last may be shorter.
+
+    >>> ["abcde"[part] for part in slices(5, 2)]
+    ['ab', 'cd', 'e']
+    """
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -20,7 +20,8 @@ from lifeclef.common.detection_protocols import Detected
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import break_down, report_gaps
 from lifeclef.common.figures import Difference, Figure, estimate, holm, paired_p_value
-from lifeclef.common.matching import Naming, match
+from lifeclef.common.matching import match
+from lifeclef.common.naming import Naming
 from lifeclef.common.official import read_any_run
 from lifeclef.common.open_set import trust_scores
 from lifeclef.common.pairing import pair_up
@@ -28,7 +29,7 @@ from lifeclef.common.protocols import Protocol, find_protocol
 from lifeclef.common.runs import names_of
 from lifeclef.common.sound.scores import with_one_length
 from lifeclef.common.tables import PathLike, Source
-from lifeclef.common.taxa import SpeciesList, Synonyms, read_species_list, read_synonyms
+from lifeclef.common.taxa import SpeciesList, Synonyms
 from lifeclef.common.truth import read_truth
 
 _ERRORS = ("calibration_error",)  # lower is better
@@ -56,7 +57,7 @@ def compare(
     sources = runs if isinstance(runs, Mapping) else {str(run): run for run in runs}
     if len(sources) < 2:
         raise LifeclefError("A comparison needs at least two different runs.")
-    stated = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
+    stated = Naming.read(names, classes, invasive)
     kinds = {detected_in(source, protocol) for source in sources.values()}
     if len(kinds) > 1:
         raise LifeclefError("The runs are of different kinds, and so have no figure in common.")

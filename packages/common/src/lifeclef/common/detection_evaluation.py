@@ -16,7 +16,7 @@ from lifeclef.common.columns import BOXES, EVENTS, column_key, find_columns
 from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS, PLAIN_DETECTION, Detected
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.figures import Figure, estimate, without_intervals
-from lifeclef.common.matching import Naming, report_never_named
+from lifeclef.common.naming import Naming, report_never_named
 from lifeclef.common.pairing import NO_SPECIES, Pairing, pair_up
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.results import Evaluation, Scores

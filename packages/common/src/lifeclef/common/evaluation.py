@@ -12,14 +12,15 @@ from lifeclef.common.columns import TRUTH, column_key, find_columns
 from lifeclef.common.detection_evaluation import detected_in, evaluate_detections
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.figures import Figure, estimate
-from lifeclef.common.matching import Naming, match, report_never_named
+from lifeclef.common.matching import match
+from lifeclef.common.naming import Naming, report_never_named
 from lifeclef.common.official import read_any_run
 from lifeclef.common.open_set import trust_scores
 from lifeclef.common.protocols import Protocol, find_protocol, survey_scores
 from lifeclef.common.results import Evaluation as Evaluation
 from lifeclef.common.results import Scores as Scores
 from lifeclef.common.tables import Source
-from lifeclef.common.taxa import SpeciesList, Synonyms, read_species_list, read_synonyms
+from lifeclef.common.taxa import SpeciesList, Synonyms
 from lifeclef.common.truth import read_truth
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def evaluate(
     >>> evaluate(run, pd.DataFrame({"query": ["a", "b"], "species": "y"}))["mrr"]
     0.25
     """
-    naming = Naming(read_synonyms(names), read_species_list(classes), read_species_list(invasive))
+    naming = Naming.read(names, classes, invasive)
     if kind := detected_in(run, protocol):
         return evaluate_detections(
             kind,

@@ -1,8 +1,6 @@
 """Laying a run against its truth, by query and by species."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,7 +9,7 @@ from lifeclef.common import pooling
 from lifeclef.common.answers import UNLABELLED, Answers
 from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.errors import LifeclefError, counted, list_some
-from lifeclef.common.names import near_spellings
+from lifeclef.common.naming import Naming, check_naming
 from lifeclef.common.observations import NO_LINK, find_links, join_links
 from lifeclef.common.protocols import Protocol
 from lifeclef.common.queries import NO_MATCH, match_queries, observation_ids
@@ -19,17 +17,6 @@ from lifeclef.common.runs import class_ids, codes_of, gives_probabilities, names
 from lifeclef.common.taxa import Taxa
 
 log = logging.getLogger(__name__)
-
-_MOST_SPELLING_SEARCHES = 20  # each compares a name with all of the run's
-
-
-@dataclass(frozen=True)
-class Naming:
-    """What the user has said about species."""
-
-    synonyms: Sequence[tuple[str, str]] = ()
-    known: Sequence[str] | None = None
-    invasive: Sequence[str] | None = None
 
 
 def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Naming) -> Answers:
@@ -96,45 +83,6 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
     )
     keeps_unlabelled = protocol.is_open_set or protocol.is_multi_label
     return answers if keeps_unlabelled else _without_unlabelled(answers)
-
-
-def check_naming(naming: Naming, taxa: Taxa, true: list[str], named: list[str]) -> None:
-    """A slip in a list of names could raise a score unseen."""
-    true = [name for name in dict.fromkeys(true) if name]
-    if naming.synonyms:
-        by_number = pd.Series(true).groupby(taxa.numbers(true))
-        if joined := [" = ".join(names) for _, names in by_number if len(names) > 1]:
-            log.warning("--names makes one species of the truth's %s.", list_some(joined))
-    for option, names in ("--classes", naming.known), ("--invasive", naming.invasive):
-        if names is not None and not np.isin(taxa.numbers(names), taxa.numbers(true)).any():
-            raise LifeclefError(f"No species of {option} ({list_some(names, 2)}) is in the truth.")
-    if naming.known is not None:
-        is_outside = ~np.isin(taxa.numbers(named), taxa.numbers(naming.known))
-        if is_outside.any():
-            outside = list_some([named[code] for code in np.flatnonzero(is_outside)])
-            raise LifeclefError(f"The run names species that --classes lacks: {outside}.")
-
-
-def report_never_named(
-    species: Sequence[str], named: Ints, true: Ints, run: str = "The run"
-) -> dict[str, list[str]]:
-    """Warn of the true species that a run never names, and give its near spellings of each."""
-    named, true = (np.flatnonzero(np.bincount(numbers)) for numbers in (named, true))
-    spare = [species[number] for number in np.setdiff1d(named, true)]
-    never_named = {
-        species[number]: near_spellings(species[number], spare)
-        if i < _MOST_SPELLING_SEARCHES
-        else []
-        for i, number in enumerate(np.setdiff1d(true, named))
-    }
-    if never_named:
-        notes = [
-            f"{name} (it has {' and '.join(near)})" if near else name
-            for name, near in sorted(never_named.items(), key=lambda item: not item[1])
-        ]
-        hint = " Map synonyms with --names." if any(never_named.values()) else ""
-        log.warning("%s never names %s.%s", run, list_some(notes, 10), hint)
-    return never_named
 
 
 def _same_site(truth: pd.DataFrame) -> Ints:

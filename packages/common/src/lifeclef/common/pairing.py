@@ -11,7 +11,7 @@ from lifeclef.common.annotations import Annotations
 from lifeclef.common.arrays import Bools
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.file_names import lie_apart, match_files
-from lifeclef.common.matching import Naming, check_naming
+from lifeclef.common.naming import Naming, check_naming
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import recode
 from lifeclef.common.taxa import Taxa

@@ -1,6 +1,6 @@
 """One number for each species, however a run, a truth or a list spells or codes it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +54,21 @@ class Taxa:
     def numbers(self, names: Iterable[str]) -> Ints:
         """Give each name's number, which indexes `self.names`: the first spelling seen."""
         return np.array([self._numbers[name] for name in names], dtype=np.int64)
+
+
+def find_among(
+    names: Collection[str], among: Collection[str], synonyms: Pairs = (), ids: Pairs = ()
+) -> Ints:
+    """Give the first place of each name's species in `among`, or -1.
+
+    >>> find_among(["parus_major", "Pica pica"], ["Sitta europaea", "Parus major L."])
+    array([ 1, -1])
+    """
+    taxa = Taxa([*names, *among], synonyms, ids)
+    numbers, firsts = np.unique(taxa.numbers(among), return_index=True)
+    places = np.full(len(taxa), -1)
+    places[numbers] = firsts
+    return places[taxa.numbers(names)]
 
 
 def read_synonyms(source: Synonyms | None) -> list[tuple[str, str]]:

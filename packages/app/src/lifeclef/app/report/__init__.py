@@ -11,11 +11,11 @@ from lifeclef.app.report.marked_detections import mark_detections
 from lifeclef.app.report.marked_rankings import mark_rankings
 from lifeclef.app.report.page import Page, write_page
 from lifeclef.app.report.scores import describe_scores
-from lifeclef.common.matching import Naming
+from lifeclef.common.naming import Naming
 from lifeclef.common.outputs import refuse_existing
 from lifeclef.common.sightings import read_sightings
 from lifeclef.common.tables import PathLike, Source
-from lifeclef.common.taxa import SpeciesList, read_species_list, read_synonyms
+from lifeclef.common.taxa import SpeciesList
 
 
 def write_report(
@@ -38,7 +38,7 @@ def write_report(
     gallery = Gallery(is_open=examples, names_files=options.get("sensitive") is None)
     page = Page(found.source.name if found.source else "Report", maker_of(found).name)
     if truth is not None:
-        naming = Naming(read_synonyms(options.get("names")), read_species_list(classes))
+        naming = Naming.read(options.get("names"), classes)
         if found.annotations is None:
             marked = mark_rankings(found, truth, naming)
         else:

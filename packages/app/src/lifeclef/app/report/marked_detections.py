@@ -12,7 +12,7 @@ from lifeclef.common.boxes.overlap import Overlaps
 from lifeclef.common.boxes.scores import HIT_OVERLAP
 from lifeclef.common.boxes.viame import in_decoded_frames
 from lifeclef.common.detection_evaluation import evaluation_of, read_annotated_truth, score_pairing
-from lifeclef.common.matching import Naming
+from lifeclef.common.naming import Naming
 from lifeclef.common.pairing import pair_up
 from lifeclef.common.sightings import Sightings
 from lifeclef.common.tables import Source

@@ -8,8 +8,9 @@ import pandas as pd
 from lifeclef.app.report.marked import Marked, ranking_sheet
 from lifeclef.common.errors import counted
 from lifeclef.common.evaluation import report_gaps, score_answers
-from lifeclef.common.matching import Naming, match
+from lifeclef.common.matching import match
 from lifeclef.common.metrics import reciprocal_ranks
+from lifeclef.common.naming import Naming
 from lifeclef.common.open_set import trust_scores
 from lifeclef.common.protocols import find_protocol
 from lifeclef.common.sightings import Sightings, medium_of
