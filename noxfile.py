@@ -6,17 +6,6 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
 PACKAGES = ("common", "learn", "bird", "plant", "fish", "geo", "app")
-BENCHMARKS = (
-    "bird",
-    "soundscapes",
-    "plant",
-    "fish",
-    "geo",
-    "scoring",
-    "detections",
-    "review",
-    "report",
-)
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # two tests run at once
 
 
@@ -51,6 +40,5 @@ for package in PACKAGES:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time lifeclef beside its peers; name benchmarks after -- to run only those."""
-    for name in session.posargs or BENCHMARKS:
-        session.run("uv", "run", "--group", "bench", "python", "-m", f"benchmarks.{name}")
+    """Time every command beside its peers, and write the table in docs/benchmarks.md."""
+    session.run("uv", "run", "--group", "bench", "python", "-m", "benchmarks", *session.posargs)

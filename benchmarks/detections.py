@@ -1,22 +1,16 @@
 """From synthetic detections on disk to their scores, beside pycocotools."""
 
-import contextlib
-import io
-import logging
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
-from benchmarks.timing import LIFECLEF, peak_megabytes, process, race
+from benchmarks.programs import call, lifeclef, peer
+from benchmarks.table import Row
+from benchmarks.timing import Bench, benchmark
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.detection_formats import export_detections
 from lifeclef.common.evaluation import evaluate
-
-MILLION = 1_000_000
 
 
 def boxes(count: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -44,43 +38,30 @@ def events(count: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     return run.assign(probability=random.uniform(0.3, 1, count)), truth
 
 
-def pycocotools_recall(run: Path, truth: Path) -> float:
-    """Recall with the species right, at the one overlap and size that this needs."""
-    with contextlib.redirect_stdout(io.StringIO()):
-        scorer = COCOeval(COCO(truth), COCO(run), "bbox")
-        scorer.params.iouThrs, scorer.params.areaRng = np.array([0.5 - 1e-9]), [[0, 1e10]]
-        scorer.evaluate()
-    found = [image["gtMatches"][0] > 0 for image in scorer.evalImgs if image]
-    return float(np.concatenate(found).mean())
+def evaluate_row(bench: Bench, title: str, files: list[Path], **options) -> Row:
+    python = call("common.evaluation", "evaluate({}, {})", *files)
+    return bench.time(f"`evaluate`, {title}", lifeclef("evaluate", *files), python, **options)
 
 
-def beside_pycocotools(folder: Path, count: int) -> None:
-    files = folder / "run.json", folder / "truth.json"
-    for table, file in zip(boxes(count), files, strict=True):
-        export_detections(table, "coco", file)
-    np.testing.assert_allclose(evaluate(*files)["species_recall"], pycocotools_recall(*files))
-    race(
-        f"{count:,} boxes against as many, from COCO files",
-        {
-            "lifeclef, all figures with intervals": lambda: evaluate(*files),
-            "pycocotools, one overlap": lambda: pycocotools_recall(*files),
-        },
-        rounds=1,
-    )
+@benchmark()
+def coco(bench: Bench):
+    for count in bench.sizes(500, 50_000):
+        files = [bench.folder() / name for name in ("run.json", "truth.json")]
+        for table, file in zip(boxes(count), files, strict=True):
+            export_detections(table, "coco", file)
+        theirs = peer("coco_recall", *files)
+        if count == 500:
+            recall = float(bench.run(theirs).output)
+            np.testing.assert_allclose(evaluate(*files)["species_recall"], recall)
+        title = f"{count:,} boxes in COCO files"
+        yield evaluate_row(bench, title, files, peers={"pycocotools": theirs})
 
 
-def at_scale(folder: Path) -> None:
-    for name, make in ("boxes", boxes), ("events", events):
-        files = folder / f"{name}.csv", folder / f"true_{name}.csv"
-        for table, file in zip(make(MILLION), files, strict=True):
+@benchmark()
+def tables(bench: Bench):
+    count = bench.size(200_000, 1000)
+    for make in boxes, events:
+        files = [bench.folder() / name for name in ("run.csv", "truth.csv")]
+        for table, file in zip(make(count), files, strict=True):
             write_csv(table, file)
-        command = (*LIFECLEF, "evaluate", *files)
-        race(f"A million {name}, from the command line", {"lifeclef": process(*command)}, rounds=1)
-        print(f"  memory: {peak_megabytes(*command):.0f} MB")
-
-
-if __name__ == "__main__":
-    logging.disable()
-    with tempfile.TemporaryDirectory() as scratch:
-        beside_pycocotools(Path(scratch), 50_000)
-        at_scale(Path(scratch))
+        yield evaluate_row(bench, f"{count:,} {make.__name__}", files)

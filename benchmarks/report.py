@@ -1,19 +1,14 @@
 """The report and the exports of a synthetic season: 1,000 species at 60 sites, without media."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import LIFECLEF, process, race
+from benchmarks.programs import call, lifeclef
+from benchmarks.timing import Bench, benchmark
 
 SPECIES, SITES, DAYS = 1000, 60, 100
-COMMANDS = {
-    "report.html": ["report"],
-    "gbif.zip": ["export", "--format", "darwin-core"],
-    "all.parquet": ["export", "--format", "parquet"],
-}
 
 
 def write_season(folder: Path, count: int) -> None:
@@ -35,17 +30,22 @@ def write_season(folder: Path, count: int) -> None:
     )
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        options = folder / "season.csv", "--deployments", folder / "sites.csv", "--overwrite"
-        for count in (10_000, 100_000):
-            write_season(folder, count)
-            for name, command in COMMANDS.items():
-                run = process(*LIFECLEF, *command, *options, "--out", folder / name)
-                race(f"{count:,} detections", {name: run}, rounds=1)
-                print(f"  {(folder / name).stat().st_size / 1e6:.1f} MB")
-
-
-if __name__ == "__main__":
-    main()
+@benchmark("report", "export")
+def season(bench: Bench):
+    for count in bench.sizes(1000, 100_000):
+        write_season(folder := bench.folder(), count)
+        table, sites = folder / "season.csv", folder / "sites.csv"
+        given = table, "--deployments", sites, "--out"
+        yield bench.time(
+            f"`report`, {count:,} detections",
+            lifeclef("report", *given, "report.html"),
+            call("app.report", "write_report({}, 'report.html', deployments={})", table, sites),
+        )
+        for layout, out in ("darwin-core", "gbif.zip"), ("parquet", "all.parquet"):
+            yield bench.time(
+                f"`export --format {layout}`, {count:,} detections",
+                lifeclef("export", *given, out, "--format", layout),
+                call(
+                    "app.exports", "export({}, {}, {}, deployments={})", table, layout, out, sites
+                ),
+            )

@@ -1,22 +1,27 @@
-"""From a synthetic run of PlantCLEF 2017's size, on disk, to MRR and MAP."""
+"""Synthetic runs of up to PlantCLEF 2017's size: scoring beside its peers, and the rest."""
 
 import json
-import logging
-import sys
-import tempfile
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
+from benchmarks.inputs import real_data
 from benchmarks.peers import retrieval_scores as peers
-from benchmarks.timing import LIFECLEF, peak_megabytes, process, race
-from lifeclef.common.evaluation import evaluate
+from benchmarks.programs import call, lifeclef, peer
+from benchmarks.timing import Bench, benchmark
+from lifeclef.common import evaluation
+from lifeclef.common.csv_writing import write_csv
 
 RANKS, SPECIES = 100, 10_000
+EDITION = "plantclef2017"
 
 
-def write_files(folder: Path, queries: int) -> None:
+def write_files(folder: Path, queries: int) -> tuple[Path, Path]:
+    """Write a run and its truth, and give them. Beside them go the official and TREC's forms."""
     random = np.random.default_rng(0)
     guesses = np.array([random.choice(SPECIES, RANKS + 1, replace=False) for _ in range(queries)])
     places = random.geometric(0.3, queries).clip(max=RANKS + 1) - 1
@@ -29,55 +34,85 @@ def write_files(folder: Path, queries: int) -> None:
             "probability": -np.sort(-random.dirichlet(np.ones(RANKS), queries)).round(8).ravel(),
         }
     )
-    bare = {"header": False, "index": False}
-    truth.to_csv(folder / "truth.csv", index=False)
-    run.to_csv(folder / "run.csv", index=False)
-    run[["query", "species", "probability", "rank"]].to_csv(folder / "run.txt", sep=";", **bare)
-    trec_run = run.assign(q="Q0", tag="run")[
-        ["query", "q", "species", "rank", "probability", "tag"]
-    ]
-    trec_run.to_csv(folder / "run.trec", sep=" ", **bare)
-    truth.assign(q=0, one=1)[["query", "q", "species", "one"]].to_csv(
-        folder / "qrels", sep=" ", **bare
-    )
+    write_csv(truth, folder / "truth.csv")
+    write_csv(run, folder / "run.csv")
+    run, truth = run.assign(q="Q0", tag="run"), truth.assign(q=0, one=1)
+    for name, table, separator in (
+        ("run.txt", run[["query", "species", "probability", "rank"]], ";"),
+        ("run.trec", run[["query", "q", "species", "rank", "probability", "tag"]], " "),
+        ("qrels", truth[["query", "q", "species", "one"]], " "),
+    ):
+        options = arrow_csv.WriteOptions(False, delimiter=separator, quoting_style="none")
+        arrow_csv.write_csv(pa.table(table), folder / name, options)
+    return folder / "run.csv", folder / "truth.csv"
 
 
-def measure(folder: Path, queries: int) -> None:
-    write_files(folder, queries)
-    ours, theirs = (
-        (folder / "run.csv", folder / "truth.csv"),
-        (f"{folder}/run.trec", f"{folder}/qrels"),
-    )
-    official = (folder / "run.txt", folder / "truth.csv")
-    command = (*LIFECLEF, "evaluate", *ours, "--json")
-    scores = json.loads(process(*command)())
-    np.testing.assert_allclose(
-        [scores["mrr"], scores["map"]], peers.pytrec_eval(*theirs), atol=1e-5
-    )
-    race(
-        f"{queries:,} queries of {RANKS} ranks, in Python",
-        {
-            "lifeclef, with intervals": lambda: evaluate(*ours),
-            "lifeclef, official file, rules checked": lambda: evaluate(*official, "plantclef2017"),
-            "ranx": lambda: peers.ranx(*theirs),
+@benchmark("evaluate")
+def evaluate(bench: Bench):
+    for queries, faster in bench.sizes((250, None), (25_000, 3)):
+        ours = write_files(folder := bench.folder(), queries)
+        theirs = f"{folder}/run.trec", f"{folder}/qrels"
+        command = lifeclef("evaluate", *ours, "--json")
+        scores, expected = json.loads(bench.run(command).output), peers.pytrec_eval(*theirs)
+        np.testing.assert_allclose([scores["mrr"], scores["map"]], expected, atol=1e-5)
+        yield bench.time(
+            f"`evaluate`, {queries:,} queries of {RANKS} ranks",
+            command,
+            call("common.evaluation", "evaluate({}, {})", *ours),
+            {"pytrec_eval": peer("retrieval_scores", "pytrec_eval", *theirs)},
+            rounds=2,
+            faster=faster,
+            megabytes=1000,
+        )
+    yield bench.time(
+        "the same, without start-up",
+        python=lambda: evaluation.evaluate(*ours),
+        peers={
             "pytrec_eval": lambda: peers.pytrec_eval(*theirs),
+            "ranx": lambda: peers.ranx(*theirs),
         },
         rounds=2,
+        faster=faster,
     )
-    race(
-        "The same from the command line",
-        {
-            "lifeclef": process(*command),
-            "pytrec_eval": process(sys.executable, peers.__file__, "pytrec_eval", *theirs),
-        },
-    )
-    print(f"  lifeclef's memory: {peak_megabytes(*command):.0f} MB")
 
 
-if __name__ == "__main__":
-    logging.disable()
-    imports = ("lifeclef.common.metrics", "pandas")
-    race("Importing", {name: process(sys.executable, "-c", f"import {name}") for name in imports})
-    for queries in (2_500, 25_000):
-        with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch), queries)
+@benchmark("compare", "fuse", "validate")
+def runs(bench: Bench):
+    for queries in bench.sizes(250, 10_000):
+        run, truth = write_files(bench.folder(), queries)
+        official, size = run.with_name("run.txt"), f"{queries:,} queries"
+        both = [str(run), str(shutil.copy(run, run.with_name("other.csv")))]
+        yield bench.time(
+            f"`compare`, two runs of {size}",
+            lifeclef("compare", *both, "--truth", truth),
+            call("common.comparison", "compare({}, {})", both, truth),
+        )
+        yield bench.time(
+            f"`fuse`, two runs of {size}",
+            lifeclef("fuse", *both, "--out", "fused.csv"),
+            call("common.fusion", "fuse({})", both),
+        )
+        yield bench.time(
+            f"`validate`, {size}",
+            lifeclef("validate", official, "--protocol", EDITION),
+            call("common.official", "validate({}, {})", official, EDITION),
+        )
+
+
+@benchmark("split", "audit")
+def splits(bench: Bench):
+    for module, data, title in bench.sizes(
+        ("common", real_data() / "plant/imageclef2011/train", "628 pictures"),
+        ("geo", real_data() / "geo/france/train.csv", "82,586 occurrences"),
+    ):
+        test = data.with_stem("test")
+        yield bench.time(
+            f"`split`, {title}",
+            lifeclef("split", data, "--out", "sets"),
+            call(f"{module}.splits", "split({}).write('sets')", data),
+        )
+        yield bench.time(
+            f"`audit`, {title}",
+            lifeclef("audit", data, test),
+            call(f"{module}.leaks", "audit({}, {})", data, test),
+        )

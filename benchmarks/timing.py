@@ -1,57 +1,93 @@
-"""Timing contestants side by side, and printing the table that the docs quote."""
+"""What a benchmark is, and how it times lifeclef beside its peers."""
 
-import os
-import subprocess
-import sys
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-import psutil
+from benchmarks.programs import Program, Run, run
+from benchmarks.table import Check, Row
 
-LIFECLEF = [sys.executable, "-m", "lifeclef.app"]
-
-
-def real_data() -> Path:
-    if "LIFECLEF_DATA" not in os.environ:
-        sys.exit("Set LIFECLEF_DATA to the folder of real data.")
-    return Path(os.environ["LIFECLEF_DATA"]).absolute()
+Size = TypeVar("Size")
+Contestant = Program | Callable[[], object]  # a function is timed in this process
 
 
-def race(title: str, contestants: Mapping[str, Callable[[], object]], rounds: int = 3) -> None:
-    """Run each in turn, keep its best time, and compare all with the last, which is the peer."""
-    best = dict.fromkeys(contestants, float("inf"))
-    for _ in range(rounds):
-        for name, run in contestants.items():
-            start = time.perf_counter()
-            run()
-            best[name] = min(best[name], time.perf_counter() - start)
-    peer = list(best.values())[-1]
-    print(f"\n{title}")
-    for name, seconds in best.items():
-        ratio = f"{peer / seconds:6.2f}x" if len(best) > 1 else ""
-        print(f"  {name:44}{seconds:8.2f} s{ratio}", flush=True)
+@dataclass(frozen=True)
+class Bench:
+    """What a benchmark is given: an empty folder, and whether this is only a trial."""
+
+    scratch: Path
+    is_tiny: bool = False
+
+    def size(self, full: Size, tiny: Size) -> Size:
+        return tiny if self.is_tiny else full
+
+    def sizes(self, small: Size, *larger: Size) -> tuple[Size, ...]:
+        return self.size((small, *larger), (small,))
+
+    def folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def run(self, contestant: Contestant, cores: Sequence[int] | None = None) -> Run:
+        """Run a program in a new folder: its cache is empty, and a relative --out is new."""
+        if isinstance(contestant, Program):
+            return run(contestant, self.folder(), cores)
+        began = time.perf_counter()
+        contestant()
+        return Run(time.perf_counter() - began)
+
+    def time(
+        self,
+        job: str,
+        command: Contestant | None = None,
+        python: Contestant | None = None,
+        peers: Mapping[str, Contestant] | None = None,
+        *,
+        rounds: int = 1,
+        cores: Sequence[int] | None = None,
+        faster: float | None = None,
+        seconds: float | None = None,
+        megabytes: float | None = None,
+    ) -> Row:
+        """Run each in turn, and keep its best round.
+
+        The targets are for the command, or without one for the Python call. `faster` is the
+        least ratio to the quickest peer.
+        """
+        peers = peers or {}
+        entrants = {"command": command, "python": python, **peers}
+        runs = {name: [] for name, contestant in entrants.items() if contestant}
+        for _ in range(self.size(rounds, 1)):
+            for name in runs:
+                runs[name].append(self.run(entrants[name], cores))
+        best = {name: min(one.seconds for one in all_) for name, all_ in runs.items()}
+        ours, checks = "command" if command else "python", []
+        if peers:
+            checks.append(Check(min(map(best.get, peers)) / best[ours], "x the peer", faster))
+        if seconds:
+            checks.append(Check(best[ours], " s", most=seconds))
+        if megabytes:
+            checks.append(Check(max(one.megabytes for one in runs[ours]), " MB", most=megabytes))
+        texts = {name: duration(value) for name, value in best.items()}
+        theirs = "; ".join(f"{name} {texts[name]}" for name in peers)
+        return Row(job, texts.get("command", ""), texts.get("python", ""), theirs, checks)
 
 
-def process(*command: object, **environment: str) -> Callable[[], str]:
-    """Make a contestant of a command, start-up included."""
-    words, variables = [str(word) for word in command], os.environ | environment
-    return lambda: subprocess.check_output(
-        words, env=variables, text=True, stderr=subprocess.DEVNULL
-    )
+@dataclass(frozen=True)
+class Benchmark:
+    """A function that yields rows, and the commands that it times."""
+
+    measure: Callable[[Bench], Iterator[Row]]
+    commands: Sequence[str]
+    is_slow: bool
 
 
-def peak_megabytes(*command: object, **environment: str) -> float:
-    """Run a command, and give the most memory that it and its workers held together."""
-    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    parent = psutil.Popen([str(word) for word in command], env=os.environ | environment, **quiet)
-    peak = 0
-    while parent.poll() is None:
-        try:
-            peak = max(peak, sum(p.memory_info().rss for p in (parent, *parent.children(True))))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.01)
-    if parent.returncode:
-        sys.exit(f"{command} failed.")
-    return peak / 1e6
+def benchmark(*commands: str, slow: bool = False) -> Callable[..., Benchmark]:
+    """Mark a function as a benchmark. A slow one runs only when it is asked for."""
+    return lambda measure: Benchmark(measure, commands, slow)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.{2 if seconds < 10 else 1}f} s"

@@ -1,6 +1,3 @@
-# /// script
-# dependencies = ["birdnet==1.3.1"]
-# ///
 """Scan recordings with BirdNET's own package: NETWORK LABELS RECORDING..."""
 
 import sys

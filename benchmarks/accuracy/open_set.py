@@ -1,4 +1,4 @@
-"""How far answers can be trusted: `python -m benchmarks.open_set [BIRD_MODEL]`.
+"""How far answers can be trusted: `python -m benchmarks.accuracy.open_set [BIRD_MODEL]`.
 
 Features come from the cache, so that each picture passes the network once. Without a trained bird
 model, the `mfcc` method stands in for the default.
@@ -13,7 +13,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import real_data
+from benchmarks.inputs import real_data
 from lifeclef import bird, fish, plant
 from lifeclef.common import metrics
 from lifeclef.common.arrays import Ints

@@ -11,7 +11,7 @@ import sys
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import real_data
+from benchmarks.inputs import real_data
 from lifeclef import plant
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.queries import observation_ids

@@ -4,7 +4,7 @@ import sys
 import time
 from importlib import import_module
 
-from benchmarks.timing import real_data
+from benchmarks.inputs import real_data
 from lifeclef.common.evaluation import evaluate
 
 SETS = {

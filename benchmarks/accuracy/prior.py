@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 
-from benchmarks.open_set import Queries
-from benchmarks.timing import real_data
+from benchmarks.accuracy.open_set import Queries
+from benchmarks.inputs import real_data
 from lifeclef import geo, plant
 from lifeclef.common.figures import Difference, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks, true_ranks
