@@ -42,7 +42,9 @@ def write_files(folder: Path, queries: int) -> tuple[Path, Path]:
         ("run.trec", run[["query", "q", "species", "rank", "probability", "tag"]], " "),
         ("qrels", truth[["query", "q", "species", "one"]], " "),
     ):
-        options = arrow_csv.WriteOptions(False, delimiter=separator, quoting_style="none")
+        options = arrow_csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="none"
+        )
         arrow_csv.write_csv(pa.table(table), folder / name, options)
     return folder / "run.csv", folder / "truth.csv"
 
