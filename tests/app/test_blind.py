@@ -80,3 +80,17 @@ def test_real_recordings_lose_their_tags(cli, real_data, tmp_path):
             content(tmp_path / "sets" / original), rel=0.03
         )
     assert tagged
+
+
+def test_a_smaller_blind_test_leaves_no_copy_of_the_one_before(cli, tmp_path):
+    random = np.random.default_rng(0)
+    for species in "ab":
+        (tmp_path / "data" / species).mkdir(parents=True)
+        for number in range(4):
+            write_picture(tmp_path / "data" / species / f"{species}{number}.png", random)
+    command = "split", "data", "--out", "sets", "--blind", "--overwrite", "--test-share"
+    assert cli(*command, 0.5).status == 0
+    (tmp_path / "sets/blind/notes.txt").write_text("mine")
+    assert cli(*command, 0.25).status == 0
+    left = sorted(path.name for path in (tmp_path / "sets/blind").iterdir())
+    assert left == ["000001.png", "000002.png", "notes.txt"]

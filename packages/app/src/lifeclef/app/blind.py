@@ -47,6 +47,9 @@ def write_blind(sets: Split, out: PathLike, *, overwrite: bool = False) -> None:
         write_csv(as_table(sets.train, out), scratch / "train.csv")
         write_csv(truth.filter(_OPEN_COLUMNS), scratch / "test.csv")
         write_csv(truth, scratch / "truth.csv")
+    # What is left of an earlier test set may be in the training set by now.
+    for stale in set(out.glob(f"{_COPIES}/{'[0-9]' * 6}.*")) - {out / copy for copy in copies}:
+        stale.unlink()
 
 
 def _shuffled(records: pd.DataFrame) -> pd.DataFrame:
