@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lifeclef.common.draws import NEVER_HELD_OUT, assign_folds, draw_test
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.leaks import audit
 from lifeclef.common.observations import group_observations
 from lifeclef.common.records import read_records
-from lifeclef.common.splits import NEVER_HELD_OUT, assign_folds, draw_test, split
+from lifeclef.common.splits import split
 
 
 def groups_of(rows, suffix=".wav"):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from lifeclef.learn.ensemble import choose_members
+from lifeclef.learn.member_choice import choose_members
 
 LABELS = np.arange(300) % 5
 

@@ -83,10 +83,8 @@ def fit_presence(held_out: HeldOut, held: Examples) -> Presence:
     values = Presence(ceilings=ceilings).contest(scores[rows, species], species, rivals)
     is_present = is_present[rows, species]
     # A score of 0, which says nothing, must never be a detection, whatever else was held out.
-    values, is_present = (
-        np.r_[values, np.zeros(len(held))],
-        np.r_[is_present, np.zeros(len(held), bool)],
-    )
+    values = np.r_[values, np.zeros(len(held))]
+    is_present = np.r_[is_present, np.zeros(len(held), bool)]
     weights = np.where(is_present, 1, max(1, _LEAST_ABSENT * len(held) / np.sum(~is_present)))
     spread = values.std() or 1.0
     # Platt's targets leave the doubt that so few observations call for.

@@ -7,6 +7,7 @@ from lifeclef.common.arrays import Bools, Floats, Ints
 from lifeclef.common.errors import LifeclefError
 
 EARTH_RADIUS_KM = 6371.0
+KM_A_DEGREE = np.radians(EARTH_RADIUS_KM)
 USUAL_BLOCK_KM = 10.0
 _LEAST_BLOCKS = 50  # ten for each fold
 _SMALLEST_KM = 0.01
@@ -20,7 +21,7 @@ def assign_blocks(east: Floats, north: Floats, size_km: float, on_globe: bool = 
     """
     if not 0 < size_km < np.inf:
         raise LifeclefError("A block's side must be more than 0 km.")
-    scale = np.radians(EARTH_RADIUS_KM) if on_globe else 1 / 1000
+    scale = KM_A_DEGREE if on_globe else 1 / 1000
     rows = np.floor(north * scale / size_km)
     narrowing = np.cos((rows + 0.5) * size_km / EARTH_RADIUS_KM) if on_globe else 1
     cells = pd.DataFrame({"row": rows, "column": np.floor(east * narrowing * scale / size_km)})

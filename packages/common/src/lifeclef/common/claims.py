@@ -13,8 +13,9 @@ import pandas as pd
 from lifeclef.common.arrays import Floats, Ints, first_of_each
 from lifeclef.common.boxes.box_tables import BOX, NO_TRACK
 from lifeclef.common.boxes.overlap import Overlaps
-from lifeclef.common.decisions import Box, Decision, Verdict, fingerprint, standing
+from lifeclef.common.decisions import Box, Decision, Verdict, standing
 from lifeclef.common.errors import list_some
+from lifeclef.common.fingerprints import fingerprint
 from lifeclef.common.groups import Groups
 from lifeclef.common.names import fold
 
@@ -80,9 +81,9 @@ class Claims:
         """
         if decision.file in self._known and self.is_same_file(decision):
             return decision
-        for file in (
-            self._namesakes.get(_last_part(decision.file), ()) if decision.fingerprint else ()
-        ):
+        if not decision.fingerprint:
+            return None
+        for file in self._namesakes.get(_last_part(decision.file), ()):
             if self.fingerprint(file) == decision.fingerprint:
                 folder = file.removesuffix(_last_part(file))
                 boxes = (

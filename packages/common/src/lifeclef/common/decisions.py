@@ -4,7 +4,6 @@ A decision names what was judged (a file, a span of it, or the boxes of a track)
 so it outlives the table. Decisions are only added; taking one back uncovers the one before it.
 """
 
-import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,6 @@ from lifeclef.common.tables import PathLike
 FORMAT_VERSION = 1
 _APPLICATION = 0x4C434C46  # "LCLF", in the header's field for the program that owns the file
 _PATIENCE = 30  # seconds to wait for another program that is writing
-_FINGERPRINTED = 32_768  # bytes
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS decisions (
@@ -85,23 +83,6 @@ def decisions_file(table: PathLike) -> Path:
     if path.is_dir():
         return path.resolve().with_name(f"{path.resolve().name}.review.sqlite")
     return path.with_suffix(".review.sqlite")
-
-
-def fingerprint(path: str) -> str:
-    """Digest a part of a file, which in JPEG and WAV no tag changes. It is "" if unreadable."""
-    try:
-        with Path(path).open("rb") as file:
-            head, size = file.read(2 * _FINGERPRINTED), file.seek(0, 2)
-            if head.startswith(b"\xff\xd8"):  # the end of the last scan
-                file.seek(max(0, size - _FINGERPRINTED))
-                content = file.read().rpartition(b"\xff\xda")[2]
-            elif head[8:12] == b"WAVE" and (samples := head.partition(b"data")[2]):
-                content = samples[: min(_FINGERPRINTED, 4 + int.from_bytes(samples[:4], "little"))]
-            else:
-                content = head + str(size).encode()
-    except OSError:
-        return ""
-    return hashlib.blake2b(content, digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)

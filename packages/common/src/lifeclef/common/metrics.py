@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from lifeclef.common.arrays import Bools, Floats, Ints, divide, equal_shares
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.metric_inputs import as_answers, as_marks, as_scores, mark_labels
 from lifeclef.common.rankings import Rankings
 
 NOVELTIES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
@@ -25,7 +26,7 @@ def true_ranks(scores: ArrayLike | pd.DataFrame, labels: ArrayLike) -> Ints:
     >>> true_ranks([[0.7, 0.2, 0.1], [0.4, 0.4, 0.2]], labels=[0, 0])
     array([1, 2])
     """
-    matrix, is_true = _as_scores(scores), _mark_labels(scores, labels)
+    matrix, is_true = as_scores(scores), mark_labels(scores, labels)
     own = np.max(matrix, axis=1, where=is_true, initial=-np.inf, keepdims=True)
     return np.where(own[:, 0] > -np.inf, (matrix >= own).sum(axis=1), 0)
 
@@ -58,8 +59,8 @@ def average_precisions(scores: ArrayLike | pd.DataFrame, relevant: ArrayLike) ->
     >>> average_precisions([[0.5, 0.3, 0.2]], relevant=[[1, 0, 1]]).round(3)  # (1/1 + 2/3) / 2
     array([0.833])
     """
-    matrix = _as_scores(scores)
-    rankings = Rankings.of_rows(matrix, _as_marks(relevant, like=scores))
+    matrix = as_scores(scores)
+    rankings = Rankings.of_rows(matrix, as_marks(relevant, like=scores))
     return rankings.average_precisions(np.ones(matrix.shape[1]))
 
 
@@ -71,8 +72,8 @@ def roc_aucs(scores: ArrayLike | pd.DataFrame, labels: ArrayLike) -> Floats:
     >>> roc_aucs([[0.9, 0.1], [0.4, 0.6], [0.5, 0.5]], labels=[0, 0, 1])
     array([0.5, 0.5])
     """
-    matrix = _as_scores(scores)
-    rankings = Rankings.of_rows(matrix.T, _mark_labels(scores, labels).T)
+    matrix = as_scores(scores)
+    rankings = Rankings.of_rows(matrix.T, mark_labels(scores, labels).T)
     return rankings.roc_aucs(np.ones(len(matrix)))
 
 
@@ -82,7 +83,7 @@ def f1_scores(predicted: ArrayLike, present: ArrayLike) -> Floats:
     >>> f1_scores([[1, 1, 0, 0]], present=[[1, 0, 1, 1]])
     array([0.4])
     """
-    named, there = _as_marks(predicted, like=predicted), _as_marks(present, like=predicted)
+    named, there = as_marks(predicted, like=predicted), as_marks(present, like=predicted)
     return f1_from_counts((named & there).sum(axis=1), named.sum(axis=1), there.sum(axis=1))
 
 
@@ -112,7 +113,7 @@ def calibration_error(confidences: ArrayLike, right: ArrayLike, bins: int = 10) 
 
 def calibration_gaps(confidences: ArrayLike, right: ArrayLike, bins: int = 10) -> Floats:
     """Give (answers, bins): each answer's confidence less its rightness, in its own bin."""
-    sure, hits = _as_answers(confidences, right)
+    sure, hits = as_answers(confidences, right)
     if not ((sure >= 0) & (sure <= 1)).all():
         raise LifeclefError("Calibration needs probabilities, between 0 and 1.")
     places = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], sure)
@@ -126,7 +127,7 @@ def unknown_auroc(unknown: ArrayLike, is_unknown: ArrayLike) -> float:
     >>> unknown_auroc([0.9, 0.4, 0.5, 0.1], is_unknown=[1, 1, 0, 0])
     0.75
     """
-    doubts, marks = _as_answers(unknown, is_unknown)
+    doubts, marks = as_answers(unknown, is_unknown)
     return float(Rankings.of_rows(doubts[None], marks[None]).roc_aucs(np.ones(len(marks)))[0])
 
 
@@ -139,7 +140,7 @@ def precision_by_coverage(confidences: ArrayLike, right: ArrayLike) -> pd.DataFr
     1        0.6      0.75       0.67
     2        0.2      1.00       0.50
     """
-    sure, hits = _as_answers(confidences, right)
+    sure, hits = as_answers(confidences, right)
     levels, codes, counts = np.unique(-sure, return_inverse=True, return_counts=True)
     kept, kept_right = counts.cumsum(), np.bincount(codes, hits).cumsum()
     return pd.DataFrame(
@@ -163,7 +164,7 @@ def map_by_novelty(
     0      0.0  1.000000
     1      0.5  0.416667
     """
-    matrix, is_true = _as_scores(scores), _mark_labels(scores, labels)
+    matrix, is_true = as_scores(scores), mark_labels(scores, labels)
     precisions = Rankings.of_rows(matrix.T, is_true.T).average_precisions
     return novelty_curve(precisions, is_true.sum(axis=1) == 0, shares, seed)
 
@@ -212,57 +213,8 @@ def nested_shares(count: int, *levels: ArrayLike) -> Floats:
     for level in (*levels, np.arange(count)):
         if np.shape(level) != (count,):
             raise LifeclefError(f"A level has the shape {np.shape(level)}; expected ({count},).")
-        codes = pd.factorize(np.asarray(level), use_na_sentinel=False)[0]
-        _, first, children = np.unique(parents * count + codes, True, True)
+        pairs = parents * count + pd.factorize(np.asarray(level), use_na_sentinel=False)[0]
+        _, first, children = np.unique(pairs, return_index=True, return_inverse=True)
         shares *= equal_shares(parents[first])[children]
         parents = children
     return shares
-
-
-def _as_answers(scores: ArrayLike, marks: ArrayLike) -> tuple[Floats, Bools]:
-    numbers = np.asarray(scores, dtype=float)
-    if numbers.ndim != 1 or np.isnan(numbers).any():
-        raise LifeclefError(f"Expected a number for each query; got {numbers.shape}, or NaN.")
-    return numbers, _as_marks(marks, like=numbers)
-
-
-def _as_scores(scores: ArrayLike | pd.DataFrame) -> Floats:
-    matrix = np.asarray(scores, dtype=float)
-    if matrix.ndim != 2:
-        raise LifeclefError(f"Scores have the shape {matrix.shape}; expected (queries, species).")
-    return np.where(np.isnan(matrix), -np.inf, matrix.clip(max=np.finfo(float).max))
-
-
-def _as_marks(marks: ArrayLike | pd.DataFrame, like: ArrayLike | pd.DataFrame) -> Bools:
-    if isinstance(marks, pd.DataFrame) and isinstance(like, pd.DataFrame):
-        for axis in (0, 1):  # the same labels in another order
-            ours, theirs = marks.axes[axis], like.axes[axis]
-            if ours.is_unique and len(ours) == len(theirs) and set(ours) == set(theirs):
-                marks = marks.take(ours.get_indexer(theirs), axis=0 if axis == 0 else 1)
-    matrix = np.asarray(marks)
-    if matrix.shape != np.shape(like):
-        raise LifeclefError(f"The truth has the shape {matrix.shape}; expected {np.shape(like)}.")
-    if not np.isin(matrix, (0, 1)).all():
-        raise LifeclefError("A set of species is marked by 0 and 1, or by False and True.")
-    return matrix.astype(bool)
-
-
-def _mark_labels(scores: ArrayLike | pd.DataFrame, labels: ArrayLike) -> Bools:
-    rows, columns = np.shape(scores)
-    labels = np.asarray(labels)
-    if labels.shape != (rows,):
-        raise LifeclefError(f"Labels have the shape {labels.shape}; expected ({rows},).")
-    if isinstance(scores, pd.DataFrame):
-        numbers = scores.columns.get_indexer(pd.Index(labels))
-        if rows and (numbers < 0).all():
-            raise LifeclefError(f"No label, such as {labels[0]}, is a column of the scores.")
-    elif labels.dtype.kind in "iu":
-        numbers = labels
-        if rows and numbers.max() >= columns:
-            raise LifeclefError(
-                f"The label {numbers.max()} is past the last column, {columns - 1}."
-            )
-    else:
-        raise LifeclefError("Labels of an array are column numbers. Use a data frame for names.")
-    is_true: Bools = numbers[:, None] == np.arange(columns)
-    return is_true

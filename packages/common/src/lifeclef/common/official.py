@@ -26,7 +26,7 @@ from lifeclef.common.records import read_records
 from lifeclef.common.run_formats import RunFormat
 from lifeclef.common.runs import class_ids, codes_of, names_of, read_run
 from lifeclef.common.tables import Data, MissingColumnError, PathLike, Source
-from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
+from lifeclef.common.taxa import SpeciesList, Taxa, find_among, read_species_list
 from lifeclef.common.truth import read_truth
 
 log = logging.getLogger(__name__)
@@ -83,8 +83,7 @@ def _read_official(
         is_stranger = match_queries(run, truth, protocol.per).of_query == NO_MATCH
         table.refuse(is_stranger[codes_of(run["query"])], "query", "which is not in the truth.")
     if classes is not None:
-        taxa = Taxa([*classes, *names_of(run["species"])])
-        is_allowed = np.isin(taxa.numbers(names_of(run["species"])), taxa.numbers(classes))
+        is_allowed = find_among(names_of(run["species"]), classes) >= 0
         table.refuse(~is_allowed[codes_of(run["species"])], "species", "which is not a class.")
     return run
 

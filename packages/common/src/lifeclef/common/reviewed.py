@@ -87,10 +87,8 @@ def thresholds_in_force(
     sampled = {file for one in thresholds for file, _ in one.sample} - changed
     own = claims.heads[claims.heads[claims.key].isin(sampled)]
     scores = own.reindex(columns=["probability"])["probability"].astype(float).round(_DIGITS)
-    files, now = (
-        set(own[claims.key]),
-        set(zip(own[claims.key], own["species"], scores, strict=True)),
-    )
+    files = set(own[claims.key])
+    now = set(zip(own[claims.key], own["species"], scores, strict=True))
 
     def holds(one: Threshold) -> bool:
         same = [

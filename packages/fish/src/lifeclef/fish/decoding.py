@@ -42,7 +42,7 @@ def decode(path: Path, chapter: Chapter, start: float, threads: int) -> Iterator
 
 
 def read_header(path: Path) -> tuple[float, float]:
-    """Give the length in seconds and which a file claims, and its frame rate."""
+    """Give the length in seconds that a file claims, and its frame rate."""
     with suppress(OSError, av.FFmpegError, IndexError), _open(path) as container:
         stream = container.streams.video[0]
         return (container.duration or 0) / av.time_base, _measured_rate(container, stream)

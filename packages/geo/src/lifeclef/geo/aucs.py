@@ -6,7 +6,7 @@ import pandas as pd
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.rankings import Rankings
 from lifeclef.common.tables import Source, Table, read_table
-from lifeclef.common.taxa import Taxa
+from lifeclef.common.taxa import find_among
 from lifeclef.geo.columns import OCCURRENCES
 
 _SITES = {"id": OCCURRENCES["id"]}
@@ -28,12 +28,10 @@ def survey_aucs(suitability: Source, surveys: Source) -> pd.DataFrame:
     if (rows < 0).all():
         raise LifeclefError(f"{surveyed.source} and {predicted.source} have no id in common.")
     ours, theirs = (table.rows.columns.drop("id").tolist() for table in (predicted, surveyed))
-    taxa = Taxa([*ours, *theirs])
-    column_of = dict(zip(taxa.numbers(theirs).tolist(), theirs, strict=True))
     scores = []
-    for name, number in zip(ours, taxa.numbers(ours).tolist(), strict=True):
-        if number in column_of:
-            counts = surveyed.numbers(column_of[number], optional=True)
+    for name, place in zip(ours, find_among(ours, theirs), strict=True):
+        if place >= 0:
+            counts = surveyed.numbers(theirs[place], optional=True)
             is_known = np.isfinite(counts)
             values = np.where(rows < 0, -np.inf, predicted.numbers(name)[rows])[is_known]
             present = counts[is_known] > 0

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from lifeclef.common.arrays import Array, Floats, divide
+from lifeclef.common.arrays import Array, Floats, divide, slices
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.points import Points
@@ -96,8 +96,7 @@ class Describer:
         sizes = [1, 2, 3, len(scales.knots), len(scales.mean_shares)]
         features = np.empty((len(points), sum(sizes)), np.float32)
         is_bare = np.zeros(len(points), dtype=bool)
-        for start in range(0, len(points), _POINTS_AT_ONCE):
-            rows = slice(start, start + _POINTS_AT_ONCE)
+        for rows in slices(len(points), _POINTS_AT_ONCE):
             places = points.positions[rows].kilometres()
             numbers, shares = measure(self.layout.variables, points[rows], self.rasters)
             standard = _standardise(numbers, scales.knots, scales.scores)

@@ -10,7 +10,7 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.leaks import Audit
 from lifeclef.common.observations import NO_LINK, same_author
 from lifeclef.common.tables import Data, as_sources
-from lifeclef.common.taxa import Taxa
+from lifeclef.common.taxa import find_among
 from lifeclef.geo.occurrences import prepare
 from lifeclef.geo.points import position_faults, read_points
 
@@ -51,8 +51,7 @@ def audit(train: Data, test: Data, *, crs: str | None = None) -> PlaceAudit:
     theirs, ours = np.split(authors, [len(trained)])
     known = trained.rows["species"].unique().tolist()
     names = sorted(set(tested.rows.get("species", ())) - {""})
-    taxa = Taxa([*known, *names])
-    is_new = ~np.isin(taxa.numbers(names), taxa.numbers(known))
+    is_new = find_among(names, known) < 0
     return PlaceAudit(
         test_records=total,
         leaks=pd.DataFrame(leaks),

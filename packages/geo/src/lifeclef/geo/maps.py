@@ -6,7 +6,7 @@ import numpy as np
 from rasterio.transform import array_bounds, from_origin
 
 from lifeclef.common.arrays import Floats
-from lifeclef.common.blocks import EARTH_RADIUS_KM
+from lifeclef.common.blocks import KM_A_DEGREE
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import refuse_existing, staged_file
 from lifeclef.common.tables import PathLike
@@ -19,7 +19,6 @@ from lifeclef.learn.places import Day, read_day
 
 _CELLS_A_SIDE = 300
 _MOST_CELLS = 25_000_000
-_KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 
 
 def write_map(
@@ -61,7 +60,7 @@ def _grid(known: Positions, margin_km: float, cell_km: float | None) -> Grid:
     units = np.array([1000.0, 1000.0])  # of each axis, in a kilometre
     if known.on_globe:
         east = min(east, east % 360, key=np.ptp)  # a region may lie across the date line
-        units = 1 / _KM_A_DEGREE / np.array([np.cos(np.radians(np.median(north))), 1])
+        units = 1 / KM_A_DEGREE / np.array([np.cos(np.radians(np.median(north))), 1])
     sides_km = np.array([np.ptp(east), np.ptp(north)]) / units + 2 * margin_km
     cell_km = sides_km.max() / _CELLS_A_SIDE if cell_km is None else cell_km
     if not cell_km > 0 or np.prod(sides_km / cell_km) > _MOST_CELLS:

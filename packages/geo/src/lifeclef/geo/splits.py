@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from lifeclef.common.arrays import Bools, Floats, Ints
+from lifeclef.common.arrays import Bools, Floats, Ints, rows_by_label
 from lifeclef.common.blocks import draw_blocks
 from lifeclef.common.csv_writing import write_csv
+from lifeclef.common.draws import check_options, draw_authors, draw_latest, draw_unknown
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.observations import same_author
 from lifeclef.common.outputs import staged_folder
 from lifeclef.common.protocols import find_protocol
-from lifeclef.common.splits import draw_authors, draw_latest, draw_unknown
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.covariates import likely_covariates
@@ -74,16 +74,11 @@ def split(
     """
     if protocol and find_protocol(protocol) is not find_protocol(_WEIGHTED):
         raise LifeclefError(f"Occurrences are split by the protocol {_WEIGHTED}, not {protocol}.")
-    if block_km is not None and by != "block":
-        raise LifeclefError(f"A split by {by} has no blocks to give a size.")
     share = TEST_SHARE if test_share is None else test_share
-    if not 0 < share < 1 or not 0 <= unknown_species < 1:
-        raise LifeclefError("The shares of test records and unknown species lie between 0 and 1.")
+    check_options(by, share, block_km, unknown_species)
     points = prepare(data, crs=crs).points
-    species, in_test = (
-        points.rows["species"].to_numpy(),
-        _hold_out(points, by, share, block_km, seed),
-    )
+    species = points.rows["species"].to_numpy()
+    in_test = _hold_out(points, by, share, block_km, seed)
     if in_test.all() or not in_test.any():
         raise LifeclefError(f"A split by {by} leaves one side empty: there are too few {by}s.")
     in_train = ~in_test & ~draw_unknown(species, unknown_species, seed)
@@ -133,7 +128,7 @@ def sampling_weights(positions: Positions, species: Ints) -> Floats:
     kilometres = positions.kilometres()
     places, homes = np.unique(kilometres, axis=0, return_inverse=True)
     all_places, own, richness = KDTree(places), np.zeros(len(species)), np.zeros(len(places))
-    for rows in pd.Series(species).groupby(species).indices.values():
+    for rows in rows_by_label(species):
         records = KDTree(kilometres[rows])
         own[rows] = records.query_ball_point(kilometres[rows], NEIGHBOURHOOD_KM, return_length=True)
         reached = all_places.query_ball_point(places[np.unique(homes[rows])], NEIGHBOURHOOD_KM)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from lifeclef.common.arrays import Floats, Ints, divide
+from lifeclef.common.arrays import Floats, Ints, divide, slices
 from lifeclef.common.blocks import deal_blocks
 from lifeclef.common.figures import Estimate, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks, top_k_hits, true_ranks
@@ -73,7 +73,7 @@ def cross_validate(
 def rank_records(rates: Floats, survey: Survey) -> tuple[Ints, Ints, Ints]:
     """Give each record's site, its species, and the rank of that species there."""
     sites, labels = survey.presence.nonzero()
-    parts = (slice(at, at + _RECORDS_AT_ONCE) for at in range(0, len(sites), _RECORDS_AT_ONCE))
+    parts = slices(len(sites), _RECORDS_AT_ONCE)
     return sites, labels, np.concatenate([true_ranks(rates[sites[p]], labels[p]) for p in parts])
 
 

@@ -79,11 +79,8 @@ def fit_calibration(trial: Trial) -> Calibration:
 def _fit_species(trial: Trial, scale: float, doubt: float) -> tuple[float, float]:
     """Fit `species_logs` on the known records alone."""
     is_known = trial.kinds == KNOWN
-    scores, labels, weights = (
-        trial.scores[is_known],
-        trial.labels[is_known],
-        trial.weights[is_known],
-    )
+    scores, labels = trial.scores[is_known], trial.labels[is_known]
+    weights = trial.weights[is_known]
 
     def loss(point: Floats) -> float:
         logs = species_logs(scores, scale * np.exp(point[0]), point[1])

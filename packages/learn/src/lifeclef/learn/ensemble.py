@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lifeclef.common.arrays import Floats, Ints
+from lifeclef.learn.member_choice import choose_members
 from lifeclef.learn.method import (
     Credit,
     Examples,
@@ -20,7 +21,6 @@ from lifeclef.learn.method import (
 from lifeclef.learn.weights import load_weights, save_weights
 
 _BAG, _SAY = "bag.safetensors", "say.safetensors"
-_SHARES = (0.05, 0.1, 0.2, 0.4, 0.8)  # that a further member may get, beside 1 for the best
 
 
 class Ensemble(Method):
@@ -42,7 +42,8 @@ class Ensemble(Method):
         return AllFeatures({name: m.extractor(model and model / name) for name, m in members})
 
     def fit(self, examples: Examples, seed: int) -> "Fused":
-        from lifeclef.learn.validation import fit_and_validate  # workers start faster without it
+        # Workers start faster without this.
+        from lifeclef.learn.cross_validation import fit_and_validate
 
         fits = {
             name: fit_and_validate(
@@ -172,35 +173,3 @@ def _bag(
         Voter(member, scorer, Say(species, share * votes / all_votes[species]))
         for scorer, species, votes in models
     ]
-
-
-def choose_members(scores: Mapping[str, Floats], labels: Ints, groups: Ints) -> dict[str, float]:
-    """Weigh members by their out-of-fold scores.
-
-    The best one starts. Another joins only if it lowers the log loss by a standard error, counted
-    over observations: a weak member that is let in by luck costs accuracy.
-    """
-    if not len(labels):
-        return {next(iter(scores)): 1.0}
-    scores = {name: np.nan_to_num(matrix, neginf=0) for name, matrix in scores.items()}
-    observations = np.unique(groups, return_inverse=True)[1]
-    best, *others = sorted(scores, key=lambda name: _losses(scores[name], labels).sum())
-    shares, fused = {best: 1.0}, scores[best]
-    for name in others:
-        trials = {share: _losses(fused + share * scores[name], labels) for share in _SHARES}
-        share = min(trials, key=lambda share: trials[share].sum())
-        gains = np.bincount(observations, _losses(fused, labels) - trials[share])
-        if gains.mean() > gains.std() / np.sqrt(len(gains)):
-            shares[name], fused = share, fused + share * scores[name]
-    return shares
-
-
-def _losses(scores: Floats, labels: Ints) -> Floats:
-    """Give each record's log loss, at the temperature that suits the scores best."""
-    below_best = (scores - scores.max(axis=1, keepdims=True)) / (scores.std() or 1)
-    own = below_best[np.arange(len(labels)), labels]
-    losses: list[Floats] = [
-        np.log(np.exp(scale * below_best).sum(axis=1)) - scale * own
-        for scale in np.geomspace(0.1, 20, 40)
-    ]
-    return min(losses, key=lambda loss: float(loss.sum()))

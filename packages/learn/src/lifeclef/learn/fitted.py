@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lifeclef.common.arrays import Floats, equal_shares
-from lifeclef.common.metrics import roc_aucs
+from lifeclef.common.metrics import unknown_auroc
 from lifeclef.learn.calibration import DEFAULT_PRECISION, Calibration
 from lifeclef.learn.calibration_fitting import (
     KNOWN,
@@ -15,10 +15,11 @@ from lifeclef.learn.calibration_fitting import (
     fit_calibration,
     with_thresholds,
 )
+from lifeclef.learn.cross_validation import fit_and_validate, score_rows
 from lifeclef.learn.method import Examples, Method, Scorer
 from lifeclef.learn.novelty.detector import NoveltyDetector
 from lifeclef.learn.novelty.fitting import fit_novelty
-from lifeclef.learn.validation import HeldOut, fit_and_validate, score_rows, typicality
+from lifeclef.learn.validation import HeldOut, typicality
 
 _MOST_IN_SAMPLE = 256
 
@@ -45,8 +46,7 @@ class Fitted:
         if not len(self.strangers):
             return None
         unknown = np.concatenate([self.strangers, self.probabilities[:, -1]])
-        is_known = np.arange(len(unknown)) >= len(self.strangers)
-        return float(roc_aucs(unknown[:, None], -is_known.astype(int))[0])
+        return unknown_auroc(unknown, np.arange(len(unknown)) < len(self.strangers))
 
 
 def fit_method(
@@ -92,7 +92,7 @@ def calibrate(
 
 def _in_sample(scorer: Scorer, examples: Examples) -> Trial:
     def some_scores(own: Examples) -> tuple[Examples, Floats]:
-        some = own.subset(np.arange(0, len(own), 1 + len(own) // _MOST_IN_SAMPLE))
+        some = own.thinned(_MOST_IN_SAMPLE)
         batches = score_rows(scorer, some, np.arange(len(some)))
         return some, np.concatenate([scores for _, scores in batches])
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import linalg
 from scipy.cluster.vq import kmeans2
 
-from lifeclef.common.arrays import Floats, Ints, equal_shares
+from lifeclef.common.arrays import Floats, Ints, equal_shares, rows_by_label
+from lifeclef.common.draws import NEVER_HELD_OUT, assign_folds
 from lifeclef.common.metrics import reciprocal_ranks, true_ranks
-from lifeclef.common.splits import NEVER_HELD_OUT, assign_folds
 from lifeclef.learn.head import NOTHING_SEEN, Head, Space, kernel
 from lifeclef.learn.method import NO_SPECIES
 from lifeclef.learn.vectors import unit
@@ -92,13 +92,10 @@ def choose_settings(vectors: Floats, labels: Ints, groups: Ints, seed: int) -> S
         for sharpness, penalty in product(SHARPNESSES, PENALTIES):
             similarities = kernel(cosines, sharpness)
             coefficients = solve_ridge(similarities[kept], labels[kept], labels.max() + 1, penalty)
-            scores, tried = (
-                similarities[held] @ coefficients,
-                Settings(whitening, sharpness, penalty),
-            )
-            merits[tried] += float(
-                reciprocal_ranks(true_ranks(scores, labels[held])) @ weights[held]
-            )
+            scores = similarities[held] @ coefficients
+            reciprocals = reciprocal_ranks(true_ranks(scores, labels[held]))
+            tried = Settings(whitening, sharpness, penalty)
+            merits[tried] += float(reciprocals @ weights[held])
             spreads[tried] += float(scores.std(axis=1).sum())
     default = _usual(vectors)
     merits[default] += _LEAST_GAIN * weights.sum()
@@ -111,7 +108,7 @@ def draw_sample(labels: Ints, seed: int) -> Ints:
     if len(labels) <= _MOST_TO_CHOOSE_ON:
         return np.arange(len(labels))
     random = np.random.default_rng(seed)
-    members = _rows_by_species(labels)
+    members = rows_by_label(labels)
     drawn = [
         random.permutation(members[species])[: _MOST_TO_CHOOSE_ON // min(len(members), 30)]
         for species in random.permutation(len(members))
@@ -119,19 +116,12 @@ def draw_sample(labels: Ints, seed: int) -> Ints:
     return np.concatenate(drawn)[:_MOST_TO_CHOOSE_ON]
 
 
-def _rows_by_species(labels: Ints) -> list[Ints]:
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-
-
 def fit_space(vectors: Floats, labels: Ints, whitening: float) -> Space:
     """Whitening plays down the directions in which one species' records differ."""
     mean = vectors.mean(axis=0)
     if not whitening:
         return Space(mean, np.empty(0, vectors.dtype))
-    spread = np.concatenate(
-        [vectors[r] - vectors[r].mean(axis=0) for r in _rows_by_species(labels)]
-    )
+    spread = np.concatenate([vectors[r] - vectors[r].mean(axis=0) for r in rows_by_label(labels)])
     scatter = (spread.T @ spread).astype(float)
     scatter *= whitening * len(scatter) / (np.trace(scatter) or 1)
     root = linalg.cholesky(scatter + (1 - whitening) * np.eye(len(scatter)))
@@ -142,7 +132,7 @@ def _condense(embeddings: Floats, labels: Ints, seed: int) -> tuple[Floats, Ints
     """Where there are too many records, let cluster centres stand for the commonest species'."""
     if len(labels) <= _MOST_PROTOTYPES:
         return embeddings, labels
-    members = _rows_by_species(labels)
+    members = rows_by_label(labels)
     sizes = np.array([len(rows) for rows in members])
     most = 1
     while np.minimum(sizes, most + 1).sum() <= _MOST_PROTOTYPES:

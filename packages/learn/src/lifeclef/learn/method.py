@@ -90,6 +90,10 @@ class Examples:
         rows, labels, groups = self.rows[chosen], self.labels[chosen], self.groups[chosen]
         return replace(self, rows=rows, labels=labels, groups=groups)
 
+    def thinned(self, most: int) -> "Examples":
+        """Keep every n-th, so that no more than `most` are left."""
+        return self.subset(np.arange(0, len(self), 1 + len(self) // most))
+
     def joined(self, other: "Examples") -> "Examples":
         """Add examples of the same store and the same numbers for species."""
         return replace(

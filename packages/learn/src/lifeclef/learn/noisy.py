@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lifeclef.common.arrays import Bools, Floats, Ints
+from lifeclef.learn.cross_validation import score_rows
 from lifeclef.learn.method import NO_SPECIES, Examples, Extractor, Method, Scorer
-from lifeclef.learn.validation import score_rows
 
 # In units of the usual best score: how far below the best a label may score, and how low at all.
 # Chosen on hold-outs of the leaf and flower training sets, with 40% of labels made wrong.
@@ -26,6 +26,7 @@ class WithNoisy(Method):
     method: Method
     trusted: Examples  # all of them
     noisy: Examples  # in the same store, with the same numbers for species
+    kept: Examples  # those of `noisy` that passed when all the trusted ones judged them
 
     @property
     def is_slow(self) -> bool:
@@ -46,23 +47,27 @@ class WithNoisy(Method):
         return self.method.load(folder)
 
     def fit(self, examples: Examples, seed: int) -> Scorer:
+        if len(examples) == len(self.trusted):
+            return self.method.fit(examples.joined(self.kept), seed)
         species = np.unique(self.trusted.labels[np.isin(self.trusted.rows, examples.rows)])
         held_out = np.setdiff1d(self.trusted.groups, examples.groups)
         usable = np.isin(self.noisy.labels, species) & ~np.isin(self.noisy.groups, held_out)
         noisy = self.noisy.subset(usable)
         noisy = replace(noisy, labels=species.searchsorted(noisy.labels))
         if len(noisy):
-            examples = examples.joined(noisy.subset(judge(self.method, examples, noisy, seed)[0]))
+            is_kept, _ = judge(self.method, self.method.fit(examples, seed), examples, noisy, seed)
+            examples = examples.joined(noisy.subset(is_kept))
         return self.method.fit(examples, seed)
 
 
-def judge(method: Method, trusted: Examples, noisy: Examples, seed: int) -> tuple[Bools, Ints]:
+def judge(
+    method: Method, alone: Scorer, trusted: Examples, noisy: Examples, seed: int
+) -> tuple[Bools, Ints]:
     """Say which noisy labels hold up, and what each record looks like: a species or NO_SPECIES.
 
-    The trusted model alone would reject every kind of picture that it has not seen, and those
+    The trusted model, `alone`, would reject every kind of picture that it has not seen, and those
     teach the most. So its scores are averaged with a model's that also saw the other noisy records.
     """
-    alone = method.fit(trusted, seed)
     own, best = np.empty((2, len(noisy)))
     likeliest = np.empty(len(noisy), dtype=np.int64)
     groups = np.unique(noisy.groups, return_inverse=True)[1]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from lifeclef.common.arrays import Array, Bools, Floats, Ints, divide
 from lifeclef.common.errors import LifeclefError, list_some
-from lifeclef.common.taxa import Taxa
+from lifeclef.common.taxa import find_among
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +69,7 @@ class MatchedPrior:
     @classmethod
     def of(cls, prior: Prior, species: Sequence[str]) -> Self:
         """Match the names, whatever their case or authority."""
-        taxa = Taxa([*species, *prior.species])
-        column_of = {number: column for column, number in enumerate(taxa.numbers(prior.species))}
-        columns = np.array([column_of.get(number, -1) for number in taxa.numbers(species)])
+        columns = find_among(species, prior.species)
         lacking = [name for name, column in zip(species, columns, strict=True) if column < 0]
         if len(lacking) == len(species):
             raise LifeclefError(

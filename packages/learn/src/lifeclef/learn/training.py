@@ -47,10 +47,11 @@ def train_model(
     findings = Findings(training.skipped, _suspects(fit, training))
     gain = None
     if len(training.noisy):
-        is_kept, likeliest = judge(method, examples, training.noisy, seed)
+        is_kept, likeliest = judge(method, fit.scorer, examples, training.noisy, seed)
         findings = replace(findings, rejected=_rejected(training, is_kept, likeliest))
-        with_noisy = WithNoisy(method, examples, training.noisy)
-        both = fit_method(with_noisy, examples, seed, workers, training.noisy.subset(is_kept))
+        kept = training.noisy.subset(is_kept)
+        with_noisy = WithNoisy(method, examples, training.noisy, kept)
+        both = fit_method(with_noisy, examples, seed, workers, kept)
         gain = _noisy_gain(fit, both, training, len(findings.rejected), seed)
         fit = both if gain.used else fit
     held_out = fit.held_out

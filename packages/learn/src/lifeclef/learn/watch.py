@@ -10,7 +10,7 @@ import pandas as pd
 from lifeclef.common.arrays import Ints
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import PathLike
-from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
+from lifeclef.common.taxa import SpeciesList, find_among, read_species_list
 from lifeclef.learn.stream import Judged
 
 log = logging.getLogger(__name__)
@@ -21,9 +21,8 @@ _MOST_LISTED = 1000  # for each species: more than a person checks, and memory s
 def find_watched(watch: SpeciesList, species: Sequence[str], class_ids: dict[str, str]) -> Ints:
     """Give the numbers of the listed species. A list may name them by their class ids."""
     wanted = read_species_list(watch) or []
-    taxa = Taxa([*species, *wanted], ids=list(class_ids.items()))
-    known, listed = taxa.numbers(species), taxa.numbers(wanted)
-    lacking = [name for name, number in zip(wanted, listed, strict=True) if number not in known]
+    places = find_among(wanted, species, ids=list(class_ids.items()))
+    lacking = [name for name, place in zip(wanted, places, strict=True) if place < 0]
     if len(lacking) == len(wanted):
         raise LifeclefError(
             f"The model knows no species of the watch list ({list_some(wanted) or 'it is empty'}). "
@@ -31,7 +30,7 @@ def find_watched(watch: SpeciesList, species: Sequence[str], class_ids: dict[str
         )
     if lacking:
         log.warning("The model cannot watch for what it never learned: %s.", list_some(lacking))
-    return np.flatnonzero(np.isin(known, listed))
+    return np.unique(places[places >= 0])
 
 
 def watched_rows(

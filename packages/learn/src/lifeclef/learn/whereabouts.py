@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lifeclef.common.arrays import Array, Bools, Floats, Ints
+from lifeclef.common.blocks import EARTH_RADIUS_KM
 from lifeclef.learn.prior import Places, Prior
 
-_EARTH_RADIUS = 6371.0  # km
 _YEAR = 365.2425
 _SHRINKAGE = 3.0  # observations of each species that are taken to be as near as the average one
 
@@ -74,7 +74,7 @@ def on_sphere(places: Places) -> Floats:
 
 
 def kilometres_between(points: Floats, others: Floats) -> Floats:
-    kilometres: Floats = _EARTH_RADIUS * np.arccos((points @ others.T).clip(-1, 1))
+    kilometres: Floats = EARTH_RADIUS_KM * np.arccos((points @ others.T).clip(-1, 1))
     return kilometres
 
 

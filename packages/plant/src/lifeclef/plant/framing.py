@@ -11,10 +11,8 @@ from lifeclef.common.arrays import Array
 from lifeclef.learn.pixels import read_picture
 
 _GRID = 64  # the subject is sought on a thumbnail of this side
-_SAME_LEVEL, _OTHER_LEVEL = (
-    30,
-    40,
-)  # of 255: how far from the sheet's colour is still or no longer it
+# Of 255: how far from the sheet's colour a pixel is still the sheet, and from where it is not.
+_SAME_LEVEL, _OTHER_LEVEL = 30, 40
 _PLAIN_SHARE = 0.8  # of the border, for it to be a sheet
 _MARGIN = 0.06
 _TURNS = {"mirror": Image.Transpose.FLIP_LEFT_RIGHT, "diagonal": Image.Transpose.TRANSVERSE}

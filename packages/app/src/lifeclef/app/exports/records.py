@@ -7,7 +7,7 @@ import pandas as pd
 
 from lifeclef.app.fieldwork import Fieldwork
 from lifeclef.common.errors import LifeclefError, counted
-from lifeclef.common.taxa import Taxa, read_synonyms
+from lifeclef.common.taxa import find_among, read_synonyms
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,5 @@ def sure_rows(work: Fieldwork) -> pd.DataFrame:
 def renamed(work: Fieldwork, species: Sequence[str]) -> list[str]:
     """Give each species the name that follows it in `names`, if it is there."""
     pairs = read_synonyms(work.options.get("names"))
-    taxa = Taxa([*species, *(one for one, _ in pairs)])
-    others = {taxa.numbers([one]).item(): other for one, other in reversed(pairs)}
-    return [others.get(n, name) for name, n in zip(species, taxa.numbers(species), strict=True)]
+    places = find_among(species, [one for one, _ in pairs])
+    return [name if at < 0 else pairs[at][1] for name, at in zip(species, places, strict=True)]

@@ -33,10 +33,8 @@ def preview(row: Row, size: tuple[int, int] = (320, 240), seconds: float = 6) ->
         if row["medium"] == "sound":
             from lifeclef.app.previews import sounds
 
-            samples, rate = sounds.excerpt(Path(row["path"]), _span(row), seconds)
-            return Preview(
-                as_jpeg(sounds.spectrogram(samples, rate, size)), sounds.mp3(samples, rate)
-            )
+            samples = sounds.excerpt(Path(row["path"]), _span(row), seconds)
+            return Preview(as_jpeg(sounds.spectrogram(samples, size)), sounds.mp3(samples))
         if row["medium"] == "video":
             from lifeclef.app.previews.videos import boxed_fish
 

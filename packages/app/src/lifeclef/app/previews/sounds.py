@@ -22,8 +22,8 @@ _LEAST_DECIBELS, _MOST_DECIBELS = 20, 55  # from white to black
 _PAPER, _INK = np.array([252, 251, 247]), np.array([16, 28, 44])
 
 
-def excerpt(path: Path, span: tuple[float, float] | None, seconds: float) -> tuple[Floats, int]:
-    """Give mono samples of a span, or of the file, and their rate. They last `seconds` at most."""
+def excerpt(path: Path, span: tuple[float, float] | None, seconds: float) -> Floats:
+    """Give mono samples of a span, or of the file, at `RATE`. They last `seconds` at most."""
     start, end = span or (0, _SOUGHT_SECONDS)
     length = min(max(end - start, min(_LEAST_SECONDS, seconds)), max(seconds, _SOUGHT_SECONDS))
     start = max(0, min(start, (start + end - length) / 2))
@@ -35,7 +35,7 @@ def excerpt(path: Path, span: tuple[float, float] | None, seconds: float) -> tup
         energy = np.cumsum(np.diff(samples, prepend=0) ** 2, dtype=float)  # deaf to rumble
         first = int(np.argmax(energy[size:] - energy[:-size]))
         samples = samples[first : first + size]
-    return samples - samples.mean(), RATE
+    return samples - float(samples.mean())
 
 
 def _read(path: Path, start: float, end: float) -> Floats:
@@ -53,8 +53,8 @@ def _read(path: Path, start: float, end: float) -> Floats:
     return samples[round(start % 1 * RATE) :][: round((end - start) * RATE)]
 
 
-def spectrogram(samples: Floats, rate: int, size: tuple[int, int]) -> Image.Image:
-    """Draw dark on light, from 0 Hz to half the rate, with the steady background left white."""
+def spectrogram(samples: Floats, size: tuple[int, int]) -> Image.Image:
+    """Draw dark on light, from 0 Hz to half of `RATE`, with the steady background left white."""
     starts = np.linspace(0, len(samples) - _WINDOW, max(size[0], 2 * len(samples) // _WINDOW))
     frames = samples[starts.astype(int)[:, None] + np.arange(_WINDOW)] * np.hanning(_WINDOW)
     power = np.abs(np.fft.rfft(frames)).T[::-1].astype(np.float32) ** 2
@@ -69,9 +69,9 @@ def spectrogram(samples: Floats, rate: int, size: tuple[int, int]) -> Image.Imag
     return Image.fromarray((_PAPER + (_INK - _PAPER) * shade).astype(np.uint8))
 
 
-def mp3(samples: Floats, rate: int) -> bytes:
+def mp3(samples: Floats) -> bytes:
     """Encode at a level that can be heard: recorders leave distant birds very faint."""
     file = io.BytesIO()
     level = 0.7 / max(float(np.abs(samples).max()), 1e-3)
-    soundfile.write(file, samples * level, rate, format="MP3", compression_level=0.75)
+    soundfile.write(file, samples * level, RATE, format="MP3", compression_level=0.75)
     return file.getvalue()

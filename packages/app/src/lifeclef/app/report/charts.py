@@ -10,7 +10,12 @@ import pandas as pd
 from lifeclef.common.arrays import Floats, Ints
 
 _MOST_BARS = 130
-_PERIODS = {"D": ("day", "%Y-%m-%d"), "W": ("week", "%Y-%m-%d"), "M": ("month", "%Y-%m")}
+_PERIODS = {
+    "D": ("day", "%Y-%m-%d"),
+    "W": ("week", "%Y-%m-%d"),
+    "M": ("month", "%Y-%m"),
+    "Y": ("year", "%Y"),
+}
 _SPARK_HEIGHT = 20
 
 
@@ -47,12 +52,13 @@ class Timeline:
     @classmethod
     def of_days(cls, times: pd.Series) -> "Timeline":
         """Take days, or longer periods where there would be too many."""
-        for code, (unit, layout) in {**_PERIODS, "Y": ("year", "%Y")}.items():
+        for code in _PERIODS:
             periods = pd.period_range(times.min(), times.max(), freq=code)
-            if len(periods) <= _MOST_BARS or code == "Y":
-                labels = periods.start_time.strftime(layout).tolist()
-                return cls(unit, labels, math.ceil(len(labels) / 5), code, periods[0].ordinal)
-        raise AssertionError
+            if len(periods) <= _MOST_BARS:
+                break
+        unit, layout = _PERIODS[code]
+        labels = periods.start_time.strftime(layout).tolist()
+        return cls(unit, labels, math.ceil(len(labels) / 5), code, periods[0].ordinal)
 
     def bins(self, times: pd.Series) -> Ints:
         if self.code == "h":

@@ -15,6 +15,7 @@ from lifeclef.app.fieldwork import Fieldwork
 from lifeclef.app.report.charts import round_step
 from lifeclef.app.report.page import Page
 from lifeclef.common.arrays import Floats
+from lifeclef.common.blocks import KM_A_DEGREE
 from lifeclef.common.errors import counted, list_some
 
 WIDTH, HEIGHT = 1080, 480
@@ -23,7 +24,6 @@ _LEAST_DEGREES = 0.02  # from south to north
 _OUTLINES_FROM = 1.5  # degrees: they are a few km off, and would put a closer view's sites at sea
 _MERGED_PIXELS = 8
 _MOST_LABELS = 30
-_KM_A_DEGREE = 111.2
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def add_map(page: Page, work: Fieldwork, found: pd.DataFrame, noun: str) -> None
     view, species = View.around(places), sorted(rows["species"].unique())
     lead = f"{counted(len(rows), noun)} with a position"
     lead += f", of {len(found):,}." if len(rows) < len(found) else "."
-    km = round_step(view.degrees[1] * _KM_A_DEGREE / 8)
+    km = round_step(view.degrees[1] * KM_A_DEGREE / 8)
     page.add(
         "map",
         "Map",
@@ -75,7 +75,7 @@ def add_map(page: Page, work: Fieldwork, found: pd.DataFrame, noun: str) -> None
         lines=[_lines(view, axis) for axis in (0, 1)],
         dots=_dots(both, view.pixels(places), species, noun),
         species=species,
-        ruler=(km, km / _KM_A_DEGREE * -view.scale[1]) if view.degrees[1] < 40 else None,
+        ruler=(km, km / KM_A_DEGREE * -view.scale[1]) if view.degrees[1] < 40 else None,
     )
 
 
@@ -83,10 +83,8 @@ def _dots(
     rows: pd.DataFrame, pixels: Floats, species: list[str], noun: str
 ) -> list[dict[str, object]]:
     cells = pd.factorize((pixels // _MERGED_PIXELS) @ [1, WIDTH])[0]
-    numbers, sites = (
-        pd.Index(species).get_indexer(pd.Index(rows["species"])),
-        rows["locality"].to_numpy(),
-    )
+    numbers = pd.Index(species).get_indexer(pd.Index(rows["species"]))
+    sites = rows["locality"].to_numpy()
     members = pd.Series(cells).groupby(cells).indices.values()
     most = max(1, np.bincount(cells, numbers >= 0).max())
     largest = 16 if len(members) <= _MOST_LABELS else 7

@@ -9,7 +9,7 @@ from lifeclef.app.report.page import Column, Sheet
 from lifeclef.common.arrays import Ints
 from lifeclef.common.boxes.box_tables import BOX
 from lifeclef.common.boxes.overlap import Overlaps
-from lifeclef.common.boxes.scores import HIT_OVERLAP
+from lifeclef.common.boxes.scores import HIT_OVERLAP, number_frames
 from lifeclef.common.boxes.viame import in_decoded_frames
 from lifeclef.common.detection_evaluation import evaluation_of, read_annotated_truth, score_pairing
 from lifeclef.common.naming import Naming
@@ -88,11 +88,8 @@ def _with_media(rows: pd.DataFrame, recordings: pd.DataFrame, found: Sightings) 
 
 
 def _same_boxes(found: pd.DataFrame, true: pd.DataFrame) -> tuple[Ints, Ints]:
-    frames = [
-        rows["recording"].to_numpy(np.int64) << 32 | rows["frame"].to_numpy(np.int64)
-        for rows in (found, true)
-    ]
-    pairs = Overlaps(frames[0], found[BOX].to_numpy(float), frames[1], true[BOX].to_numpy(float))
+    ours, theirs = ((number_frames(rows), rows[BOX].to_numpy(float)) for rows in (found, true))
+    pairs = Overlaps(*ours, *theirs)
     is_same = pairs.iou >= HIT_OVERLAP
     return pairs.found[is_same], pairs.true[is_same]
 

@@ -1,21 +1,14 @@
-"""The paths in exported tables, and the rows that one export hands on to the next."""
+"""The rows that one export hands on to the next."""
 
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media import locate
+from lifeclef.common.paths import real_path
 from lifeclef.common.tables import read_table
-
-
-def relative(path: str, folder: Path) -> str:
-    with suppress(ValueError):  # on another drive
-        return Path(os.path.relpath(_real(path), folder.resolve())).as_posix()
-    return path
 
 
 def carry_over(rows: pd.DataFrame, earlier: Path, ours: Iterable[str]) -> pd.DataFrame:
@@ -27,11 +20,8 @@ def carry_over(rows: pd.DataFrame, earlier: Path, ours: Iterable[str]) -> pd.Dat
         return rows
     old[key] = [locate(name, earlier.absolute().parent) for name in old[key].tolist()]
     names = {Path(path).name for path in old[key].unique()}
-    taken = {_real(path) for path in ours if path.replace("\\", "/").rpartition("/")[2] in names}
-    old = old[old[key].isin([path for path in old[key].unique() if _real(path) not in taken])]
+    taken = {
+        real_path(path) for path in ours if path.replace("\\", "/").rpartition("/")[2] in names
+    }
+    old = old[old[key].isin([path for path in old[key].unique() if real_path(path) not in taken])]
     return pd.concat([rows, old], ignore_index=True) if len(old) else rows
-
-
-def _real(path: str) -> Path:
-    """A link to a file keeps its own name."""
-    return Path(path).parent.resolve() / Path(path).name

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lifeclef.app.review.carrying import carry_over, relative
+from lifeclef.app.review.carrying import carry_over
 from lifeclef.app.review.desk import Desk
 from lifeclef.common.boxes.box_tables import BOX, COLUMNS
 from lifeclef.common.claims import Claims
@@ -16,6 +16,7 @@ from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.decisions import Box, Decision, standing
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.outputs import refuse_existing, refuse_input
+from lifeclef.common.paths import relative_path
 from lifeclef.common.queries import NO_MATCH, NoSharedQueryError, match_queries
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import PathLike, Source
@@ -44,8 +45,8 @@ class TrainingData:
             if rows.empty:
                 path.unlink(missing_ok=True)
                 continue
-            files = rows.iloc[:, 0]
-            names = {file: relative(file, path.parent) for file in files.unique()}
+            files, folder = rows.iloc[:, 0], path.parent.resolve()
+            names = {file: relative_path(file, folder) for file in files.unique()}
             write_csv(rows.assign(**{str(files.name): files.map(names)}), path, overwrite)
 
 

@@ -89,10 +89,8 @@ def site(session: Session, label: int, precision: float) -> Plain | None:
     (claims, scores), sample = queues.scores(label), queues.checked_sample(label)
     if scores is None:
         return None
-    estimate, in_force = (
-        queues.estimate(label, precision),
-        desk.thresholds().get(desk.species[label]),
-    )
+    estimate = queues.estimate(label, precision)
+    in_force = desk.thresholds().get(desk.species[label])
     is_right = desk.states[claims[sample]] == RIGHT
     return {
         "label": label,

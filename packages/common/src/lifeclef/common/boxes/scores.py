@@ -46,7 +46,7 @@ def score_boxes(pairing: Pairing, threshold: float | None, all_frames: bool = Fa
         found = found.sort_values("score", ascending=False, kind="stable")
     count, optional = len(pairing.recordings), true["optional"].to_numpy(bool)
     boxes = found[BOX].to_numpy(float), true[BOX].to_numpy(float)
-    pairs = Overlaps(_frames(found), boxes[0], _frames(true), boxes[1])
+    pairs = Overlaps(number_frames(found), boxes[0], number_frames(true), boxes[1])
 
     def tally_at(overlap: float) -> Tally:
         return _tally(found, true, optional, pairs.match(_reach(pairs, overlap), optional))
@@ -64,14 +64,14 @@ def score_boxes(pairing: Pairing, threshold: float | None, all_frames: bool = Fa
     return Findings(figures, tallies[HIT_OVERLAP], named, tables, per_species, facts)
 
 
-def _frames(rows: pd.DataFrame) -> Ints:
+def number_frames(rows: pd.DataFrame) -> Ints:
     """Number the frames of all videos together."""
     frames: Ints = rows["recording"].to_numpy(np.int64) << 32 | rows["frame"].to_numpy(np.int64)
     return frames
 
 
 def _on_frames(rows: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
-    is_listed: Bools = pd.Series(_frames(rows)).isin(_frames(listed)).to_numpy()
+    is_listed: Bools = pd.Series(number_frames(rows)).isin(number_frames(listed)).to_numpy()
     return rows.select_dtypes(exclude="str")[is_listed]
 
 

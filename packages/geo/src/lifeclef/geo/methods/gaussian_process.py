@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from lifeclef.common.arrays import Floats, Ints, first_of_each
+from lifeclef.common.arrays import Floats, Ints, rows_by_label
 from lifeclef.geo.methods.base import Method, Predictor, as_rates
 from lifeclef.geo.methods.kernel import Kernel, invert, learn_kernel
 from lifeclef.geo.sites import Sites
@@ -45,8 +45,7 @@ class Solution:
 
     def held_out_departures(self) -> Floats:
         departures: Floats = self.centres.presence.toarray() - self.kriging.frequencies
-        order = np.argsort(self.centres.blocks, kind="stable")
-        for rows in np.split(order, np.flatnonzero(first_of_each(self.centres.blocks[order]))[1:]):
+        for rows in rows_by_label(self.centres.blocks):
             own = self.inverse[np.ix_(rows, rows)]
             departures[rows] -= np.linalg.solve(own, self.kriging.coefficients[rows])
         return departures

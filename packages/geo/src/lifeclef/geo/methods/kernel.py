@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from lifeclef.common.arrays import Floats, Ints
+from lifeclef.common.arrays import Floats, Ints, slices
 from lifeclef.geo.sites import Family
 from lifeclef.geo.survey import Survey
 
@@ -38,8 +38,7 @@ class Kernel:
         for weights, variance in zip(self.weights, self.variances[:-1], strict=True):
             used, peak = weights > 0, np.float32(np.log(variance))
             left, right = _factors(these[:, used] * weights[used], those[:, used] * weights[used])
-            for start in range(0, len(these), _ROWS_IN_CACHE):
-                rows = slice(start, start + _ROWS_IN_CACHE)
+            for rows in slices(len(these), _ROWS_IN_CACHE):
                 term = _distances(left[rows], right)
                 total[rows] += np.exp(np.subtract(peak, term, out=term), out=term)
         return total

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lifeclef.common.arrays import Floats
+from lifeclef.common.arrays import Floats, slices
 from lifeclef.geo.methods.base import Method, Predictor, principal_axes
 from lifeclef.geo.sites import Family, Sites
 from lifeclef.geo.survey import Survey
@@ -48,7 +48,7 @@ class Maxent(Method):
         background = expand(survey.at_most(_BACKGROUND, seed).sites)
         mean = background.mean(axis=0)
         axes = principal_axes(background - mean, _MOST_AXES)[0]
-        parts = (slice(at, at + _SITES_AT_ONCE) for at in range(0, len(survey), _SITES_AT_ONCE))
+        parts = slices(len(survey), _SITES_AT_ONCE)
         sums = sum(
             survey.presence[rows].T @ ((expand(survey.sites[rows]) - mean) @ axes) for rows in parts
         )

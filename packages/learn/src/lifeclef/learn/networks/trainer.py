@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lifeclef.common.arrays import Array, Floats, Ints, equal_shares
+from lifeclef.common.draws import draw_test
 from lifeclef.common.metrics import reciprocal_ranks, true_ranks
-from lifeclef.common.splits import draw_test
 from lifeclef.learn.networks.steps import Course, best_device, mixed_precision, run_steps, to_device
 from lifeclef.learn.schedule import Schedule
 

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from lifeclef.common.arrays import Bools, Floats, Ints, count_within
+from lifeclef.learn.cross_validation import scored_batches
 from lifeclef.learn.head_fitting import draw_sample
 from lifeclef.learn.method import Examples, Scorer
 from lifeclef.learn.novelty.detector import NoveltyDetector
 from lifeclef.learn.novelty.rehearsal import Rehearsed, fit_reference, rehearse
-from lifeclef.learn.validation import HeldOut, scored_batches, typicality
+from lifeclef.learn.validation import HeldOut, typicality
 from lifeclef.learn.vectors import unit
 
 _MOST_LANDMARKS, _MOST_OF_A_SPECIES, _LEAST_OF_A_SPECIES = 6000, 100, 4
@@ -42,8 +43,7 @@ def fit_novelty(
     rows = _choose_landmarks(examples.labels, seed)
     landmarks = examples.subset(rows)
     for more in filter(None, (noisy, examples.unknowns)):  # these take no part in rehearsals
-        some = np.arange(0, len(more), 1 + len(more) // _MOST_OTHERS)
-        landmarks = landmarks.joined(more.subset(some))
+        landmarks = landmarks.joined(more.thinned(_MOST_OTHERS))
     embeddings = _embed(scorer, landmarks)
     reference = fit_reference(embeddings, landmarks.labels)
     drawn = np.sort(draw_sample(examples.labels[rows], seed))
