@@ -42,3 +42,9 @@ for package in PACKAGES:
 def bench(session: nox.Session) -> None:
     """Time every command beside its peers, and write the table in docs/benchmarks.md."""
     session.run("uv", "run", "--group", "bench", "python", "-m", "benchmarks", *session.posargs)
+
+
+@nox.session
+def install(session: nox.Session) -> None:
+    """Install the wheel and the git URL in empty environments, and run the demos there."""
+    session.run("python", "tests/installing/check.py", *session.posargs)
