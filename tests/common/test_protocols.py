@@ -116,6 +116,12 @@ def test_geolifeclef2019_reads_fifty_ranks_and_counts_thirty(score):
     assert score("Occ;Sp;Rank;Probability\n1;5;1;0.2\n", "1;5\n", "geolifeclef2019").score == 1
 
 
+def test_geolifeclef2019_also_weighs_species_equally(score):
+    run = "query,rank,species\na,1,x\nb,1,x\nc,1,x\nc,31,y\n"
+    result = score(run, "id,species\na,x\nb,x\nc,y\n", "geolifeclef2019")
+    assert (result.score, result["species_top30"]) == pytest.approx((2 / 3, 1 / 2))
+
+
 def test_macro_mrr_weighs_species_equally(score):
     run = "query,rank,species\na,1,x\nb,1,x\nc,1,x\nc,2,y\n"
     assert score(run, "query,species\na,x\nb,x\nc,y\n", "macro-mrr").score == 0.75

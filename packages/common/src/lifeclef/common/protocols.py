@@ -114,6 +114,11 @@ def _macro_mrr(answers: Answers) -> Figures:
     return {"macro_mrr": macro, **_ranking_figures(answers)}
 
 
+def _geolifeclef2019(answers: Answers) -> Figures:
+    hits = metrics.top_k_hits(answers.true_ranks, 30)
+    return _ranking_figures(answers) | {"species_top30": Mean(hits, strata=answers.labels)}
+
+
 def survey_scores(answers: Answers) -> dict[str, Floats]:
     """Score each query's listed species, as a set, against those present."""
     right = np.bincount(answers.query[answers.hits], minlength=len(answers))
@@ -215,7 +220,7 @@ PROTOCOLS: Mapping[str, Protocol] = {
     "geolifeclef2019": Protocol(
         "Top-30 accuracy and MRR over occurrences",
         "top30",
-        _ranking_figures,
+        _geolifeclef2019,
         LineFormat(
             "query;class;rank;probability",
             _RANK_FIRST,
