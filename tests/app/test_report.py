@@ -217,3 +217,11 @@ def test_in_a_browser_it_plays_sorts_and_searches_offline_and_names_stay_text(tm
         (tmp_path / "r.html").as_uri()
     ]
     assert not complaints
+
+
+@pytest.mark.parametrize(("position", "is_confusion"), [({}, True), ({"lat": 44, "lon": 3}, False)])
+def test_a_neighbour_at_one_place_is_no_confusion(tmp_path, position, is_confusion):
+    run = pd.DataFrame({"query": ["1", "2"], "species": "oak", "probability": 0.1})
+    truth = pd.DataFrame({"id": ["1", "2"], "species": ["oak", "ivy"], **position})
+    write_report(run, tmp_path / "r.html", truth=truth)
+    assert ("taken for" in (tmp_path / "r.html").read_text("utf-8")) is is_confusion

@@ -388,3 +388,8 @@ def test_what_cannot_be_reviewed_is_explained_and_leaves_no_store(cli, write, tm
     write("nowhere.jpg")
     assert "not a model" in cli("review", "lost.csv", "--model", "gone").err
     assert not list(tmp_path.glob("*.sqlite"))
+
+
+def test_the_species_of_points_have_nothing_to_review(write, cli):
+    table = write("ranked.csv", "query,rank,species,probability\n17,1,Quercus ilex,0.2\n")
+    assert "nothing to see or hear" in cli("review", table).err

@@ -59,6 +59,12 @@ class Sightings:
             rows[column] = pd.to_numeric(rows.get(column, np.nan), errors="coerce")
         return pd.DataFrame(rows[[*COLUMNS, *(name for name in rows if name not in COLUMNS)]])
 
+    @cached_property
+    def are_places(self) -> bool:
+        """Whether the queries are points on the map, where nothing was seen or heard."""
+        is_bare = "accepted" not in self.table and self.kind == "rankings"
+        return is_bare and bool((self.rows["medium"] == "").all())
+
 
 def read_sightings(source: Source, data: Data | None = None) -> Sightings:
     """Read predictions or detections, and find their media.

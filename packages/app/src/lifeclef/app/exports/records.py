@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def require_observations(work: Fieldwork, format: str) -> None:
-    if work.are_places:
+    if work.sightings.are_places:
         raise LifeclefError(
             f"{format} is for what was seen or heard, and this table only says what is likely at "
             "some places. Export it as parquet."

@@ -51,12 +51,6 @@ class Fieldwork:
         return self.options.get("threshold")
 
     @cached_property
-    def are_places(self) -> bool:
-        """Whether the queries are points on the map, where nothing was seen or heard."""
-        is_bare = "accepted" not in self.sightings.table and self.sightings.kind == "rankings"
-        return is_bare and bool((self.sightings.rows["medium"] == "").all())
-
-    @cached_property
     def rows(self) -> pd.DataFrame:
         """The sightings with their `SITUATION`, `review` and `is_sure`, ready to be shown.
 

@@ -19,7 +19,7 @@ _NOUNS = {"rankings": "record", "events": "detection", "boxes": "track"}
 
 
 def describe_findings(page: Page, work: Fieldwork, gallery: Gallery) -> None:
-    noun = "place" if work.are_places else _NOUNS[work.sightings.kind]
+    noun = "point" if work.sightings.are_places else _NOUNS[work.sightings.kind]
     rows = work.rows.replace({"species": {"": UNNAMED}})
     found = rows[rows["is_sure"]] if rows["is_sure"].any() else rows
     _add_summary(page, work, found, noun)
@@ -28,7 +28,7 @@ def describe_findings(page: Page, work: Fieldwork, gallery: Gallery) -> None:
     table, later = _species_table(rows, found), Page("")
     add_map(later, work, found, noun)
     add_sites(later, work, found, noun)
-    if work.are_places:
+    if work.sightings.are_places:
         table = table.drop(columns="days")
     else:
         table = table.assign(**add_times(later, work, found, noun))
@@ -48,7 +48,7 @@ def describe_findings(page: Page, work: Fieldwork, gallery: Gallery) -> None:
         Column("by_day", "First day to last", "spark"),
         Column("by_hour", "0 to 24 h", "spark"),
     ]
-    lead = "The likeliest species of each place." if work.are_places else ""
+    lead = "The likeliest species of each point." if work.sightings.are_places else ""
     page.add("sheet", "Species", lead, sheet=Sheet(table.reset_index(), columns))
     page.sections += later.sections
     page.notes += later.notes
@@ -60,9 +60,9 @@ def _add_summary(page: Page, work: Fieldwork, found: pd.DataFrame, noun: str) ->
     days = files["local"].dropna().dt.strftime("%Y-%m-%d")
     span = " to ".join(dict.fromkeys([days.min(), days.max()])) if len(days) else ""
     species, checked = len(set(found["species"]) - {UNNAMED}), found["review"].isin(CHECKED).sum()
-    if work.are_places:
-        page.summary = "What a model expects at each place. These are not observations."
-        page.tiles += [(f"{len(found):,}", "Places", ""), (f"{species:,}", "Likeliest species", "")]
+    if work.sightings.are_places:
+        page.summary = "What a model expects at each point. These are not observations."
+        page.tiles += [(f"{len(found):,}", "Points", ""), (f"{species:,}", "Likeliest species", "")]
         return
     unsure, sites = len(work.rows) - len(found), len(set(files["site"]) - {""})
     minutes = files["seconds"].sum() / 60

@@ -23,6 +23,7 @@ class Marked:
     noun: str = "answer"
     caveat: str = ""  # on the calibration
     never_named: Mapping[str, list[str]] = field(default_factory=dict)  # and near spellings
+    has_confusions: bool = True  # not at a place, where other species than the true one live too
 
 
 def wilson(shares: pd.Series, counts: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -44,7 +45,7 @@ def usual_mistakes(rows: pd.DataFrame) -> "pd.Series[str]":
     return mistakes.set_axis(pairs["true"])
 
 
-def ranking_sheet(rows: pd.DataFrame, unit: str) -> Sheet:
+def ranking_sheet(rows: pd.DataFrame, unit: str, has_confusions: bool = True) -> Sheet:
     """Score each species of queries that have a `reciprocal` rank and an `observation`."""
     each = rows.groupby("true")
     table = pd.DataFrame(
@@ -66,6 +67,7 @@ def ranking_sheet(rows: pd.DataFrame, unit: str) -> Sheet:
         Column("top1", "Named rightly", "range"),
         Column("mrr", "MRR", "number"),
         Column("precision", "Right when named", "share"),
-        Column("mistake", "Most taken for", "species"),
     ]
+    if has_confusions:
+        columns.append(Column("mistake", "Most taken for", "species"))
     return Sheet(table.reset_index(), columns)

@@ -56,4 +56,6 @@ def mark_rankings(found: Sightings, truth: Source, naming: Naming) -> Marked:
         f"{counted(scores.observations, 'observation')} of {rows['true'].nunique():,} species."
     )
     figures = {scores.main: scores.figures[scores.main], **scores.figures}
-    return Marked(summary, figures, ranking_sheet(rows, "Queries"), rows, never_named=never_named)
+    of_files = not found.are_places or bool((queries["latitude"].isna() | (stated != "")).all())
+    sheet = ranking_sheet(rows, "Queries", has_confusions=of_files)
+    return Marked(summary, figures, sheet, rows, never_named=never_named, has_confusions=of_files)

@@ -41,7 +41,8 @@ def describe_scores(page: Page, marked: Marked, gallery: Gallery, pairs: int = 1
         page.add("figures", "Scores", lead, figures=figures)
     if len(marked.rows):
         _add_trust(page, marked)
-        _add_confusions(page, marked, gallery, pairs)
+        if marked.has_confusions:
+            _add_confusions(page, marked, gallery, pairs)
     if len(marked.species.rows):
         page.add("sheet", "Each species", "The weakest come first.", sheet=marked.species)
 

@@ -37,6 +37,11 @@ def open_desk(table: PathLike, data: Data | None = None, store: PathLike | None 
         raise LifeclefError(f"{error} Give a table that predict or detect wrote.") from error
     if sightings.table.empty:
         raise LifeclefError(f"{table} holds no detections, so there is nothing to review.")
+    if sightings.are_places:
+        raise LifeclefError(
+            f"{table} ranks the species of points, so there is nothing to see or hear. If its "
+            "queries are ids of files, give the folder or the table of those with --data."
+        )
     if (sightings.files["path"] == "").all():
         raise LifeclefError(
             f"The files that {table} names, such as {sightings.files['name'].iloc[0]}, were not "
