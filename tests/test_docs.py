@@ -1,48 +1,252 @@
-"""The manual's `console` and `python` examples run."""
+"""The manual is true: its examples run, and what it names exists.
+
+All pages share one folder, as for a reader who follows them in turn. An example that names what
+another page's command writes has that command run first, and no command runs twice.
+"""
 
 import doctest
+import gc
 import re
-import shlex
-import shutil
+import tempfile
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
 import pytest
+import typer
 
-from lifeclef import bird
-from lifeclef.bird.synthetic import write_soundscape
+from lifeclef import bird, fish, geo, plant
+from lifeclef.app import exports
+from lifeclef.app.cli import app, main
+from lifeclef.app.review import server
+from lifeclef.bird import synthetic
+from lifeclef.bird.synthetic import write_species_folders as write_songs
+from lifeclef.common import detection_formats
+from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
+from lifeclef.common.protocols import PROTOCOLS
+from lifeclef.fish import task as fish_task
+from lifeclef.geo.methods import Blend, GaussianProcess, Neighbours
+from manual_files import write_files
+from manual_pages import PAGES, Command, commands_in
 from tiny_networks import offline
 
-ROOT = Path(__file__).parent.parent
-PAGES = sorted(ROOT.glob("docs/*.md"))
+CLI = typer.main.get_command(app)
+METHODS = {
+    "bird": bird.TASK.methods,
+    "plant": plant.TASK.methods,
+    "fish": fish.TASK.methods,
+    "geo": geo.METHODS,
+}
+GUIDES = {"bird": "birds", "plant": "plants", "fish": "fish", "geo": "geo"}
+COMMANDS = [command for page in PAGES.values() for command in page.commands]
+RUNNABLE = [command for command in COMMANDS if not command.needs_other_hardware]
+WRITER_OF = {command.output: command for command in RUNNABLE if command.output}
+OTHER_PROGRAMS = "CHANGELOG", "CONTRIBUTING", "benchmarks"  # they name past or other tools' options
+DETECTOR_STEPS = 40  # enough to find some of the synthetic fish
+
+each_page = pytest.mark.parametrize("page", PAGES.values(), ids=list(PAGES))
 
 
-@pytest.fixture
-def reader(songs, tmp_path, monkeypatch):
-    """The files that the examples speak of."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(bird.TASK.methods, "fused", offline(bird.TASK.methods["fused"], tmp_path))
-    shutil.copytree(songs, "labelled")
-    shutil.copytree(songs / "Avis gravis", "unlabelled")
-    write_soundscape(tmp_path / "recorders/north/20240501_053000.wav", seconds=62)
-    truth = pd.DataFrame({"path": ["1.wav", "2.wav"], "species": "x", "observation": "o"})
-    truth.to_csv("truth.csv", index=False)
-    for name, species in ("a.csv", "x"), ("b.csv", "y"):
-        truth.assign(species=species, probability=0.8).to_csv(name, index=False)
+class Reader:
+    """Types the examples, in the current folder."""
+
+    def __init__(self):
+        self.typed = set()
+
+    def prepare(self, names):
+        for name in names:
+            if writer := WRITER_OF.get(name.partition("/")[0]):
+                self.type(writer)
+
+    def type(self, command):
+        if command in self.typed:
+            return
+        self.prepare(word for word in command.words if word != command.output)
+        print(f"$ {command}")
+        with pytest.raises(SystemExit) as exit_:
+            main(command.words)
+        assert exit_.value.code == 0, str(command)
+        assert command.output is None or Path(command.output).exists()
+        self.typed.add(command)
+
+    def run_python(self, block, names):
+        self.prepare(re.findall(r'"([\w./-]+)"', block))
+        if not block.startswith(">>>"):
+            exec(block, names)
+            return
+        example = doctest.DocTestParser().get_doctest(block, names, "the page", None, 0)
+        assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
+        names.update(example.globs)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples_run(page, reader, cli):
-    for line in re.findall(r"^\$ lifeclef (.*)", page.read_text("utf-8"), re.MULTILINE):
-        outcome = cli(*shlex.split(line))
-        assert outcome.status == 0, f"{line}\n{outcome.err}"
-    assert not doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed
+def confirm_some(session, port, open_browser):
+    """Stand in for the server, which would wait, and for a person at its page."""
+    for claim in range(min(3, len(session.desk.claims))):
+        species = session.desk.claims.heads["species"].iloc[claim]
+        session.desk.decide(claim, *("confirmed", "") if species else ("corrected", "Piscis ruber"))
 
 
-def test_links_lead_somewhere():
-    for page in (*PAGES, *ROOT.glob("*.md")):
-        for name, anchor in re.findall(r"\]\(([\w./]+\.md)#?([\w-]*)\)", page.read_text("utf-8")):
-            headings = re.findall(
-                r"^#+ (.*)", (page.parent / name).read_text("utf-8"), re.MULTILINE
-            )
-            assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory):
+    folder, networks = tmp_path_factory.mktemp("manual"), tmp_path_factory.mktemp("networks")
+    write_files(folder)
+    for page in PAGES.values():
+        for name, text in page.tables.items():
+            (folder / name).write_text(text, "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        for task, name in ("bird", "fused"), ("plant", "frozen"), ("fish", "quick"):
+            patch.setitem(METHODS[task], name, offline(METHODS[task][name], networks))
+        patch.setitem(geo.METHODS, "blend", Blend((GaussianProcess(steps=2), Neighbours())))
+        brief = replace(fish_task.DETECTOR_SCHEDULE, epochs=0, least_steps=DETECTOR_STEPS)
+        patch.setattr(fish_task, "DETECTOR_SCHEDULE", brief)
+        patch.setattr(server, "serve", confirm_some)
+        patch.setattr(
+            synthetic, "write_species_folders", partial(write_songs, each=4)
+        )  # the demo's
+        patch.setattr(tempfile, "tempdir", str(networks))  # where the demo writes
+        patch.setenv("LIFECLEF_CACHE", str(networks / "cache"))  # which a page may clear
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # a worker costs more than these few files
+        patch.chdir(folder)
+        yield Reader()
+    gc.unfreeze()  # which `review` froze
+
+
+def find_command(words):
+    """Give the command that `words` begin with, its name and the other words."""
+    command, name, words = CLI, [], list(words)
+    while words and words[0] in getattr(command, "commands", ()):
+        name.append(words.pop(0))
+        command = command.commands[name[-1]]
+    return command, tuple(name), words
+
+
+def leaves(command, name=()):
+    for word, below in getattr(command, "commands", {}).items():
+        yield from leaves(below, (*name, word))
+    if not hasattr(command, "commands"):
+        yield name, command
+
+
+def parse(command):
+    found, name, words = find_command(command.words)
+    assert found is not CLI, str(command)
+    found.make_context(name[-1], words)
+    assert command.value("--method") in (None, *METHODS.get(name[0], ()))
+
+
+def check_quote(quote):
+    """Hold a command or an option in running text, such as `plant train --method cnn`."""
+    words = quote.removeprefix("lifeclef ").split()
+    command, name, rest = find_command(words)
+    if hasattr(command, "commands") and (name or quote.startswith("lifeclef ")):
+        assert not rest or rest[0].startswith("-"), f"`{quote}` is no command"
+    if name:
+        meant = dict(leaves(command, name))
+    else:  # an option by itself, or `train` for that of any task
+        meant = {
+            name: one for name, one in leaves(CLI) if quote[:2] == "--" or name[-1] == words[0]
+        }
+    for word, value in zip(words, [*words[1:], ""], strict=True):
+        if meant and re.fullmatch(r"--[a-z][\w-]*", word) and word != "--help":
+            assert any(takes(*one, word, value) for one in meant.items()), f"`{quote}`: {word}"
+
+
+def takes(name, command, word, value):
+    option = next((one for one in command.params if word in one.opts + one.secondary_opts), None)
+    if option is None or not value[:1].islower():  # it is left out, or stands for any
+        return option is not None
+    if word == "--method" and name[-1] == "train":
+        return value in METHODS[name[0]]
+    if word in ("--method", "--protocol", "--format", "--rule", "--per"):
+        try:
+            option.process_value(typer.Context(command), value)
+        except typer.BadParameter:
+            return False
+    return True
+
+
+@each_page
+def test_the_examples_run(page, reader):
+    names = {}
+    for example in page.examples:
+        if not isinstance(example, Command):
+            reader.run_python(example, names)
+        elif example.needs_other_hardware:
+            parse(example)
+        else:
+            reader.type(example)
+
+
+def test_no_two_commands_write_to_one_name():
+    writers = defaultdict(set)
+    for command in RUNNABLE:
+        writers[command.output].add(str(command))
+    assert not {name: lines for name, lines in writers.items() if name and len(lines) > 1}
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if name not in OTHER_PROGRAMS])
+def test_the_commands_and_options_in_the_text_exist(name):
+    for quote in PAGES[name].quotes:
+        check_quote(quote)
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [
+        "lifeclef frobnicate",
+        "plant detect",
+        "--no-such-option",
+        "train --rule mean",
+        "plant train --method mfcc",
+        "evaluate --protocol birdclef1999",
+        "export --format pdf",
+    ],
+)
+def test_a_wrong_quote_is_noticed(quote):
+    with pytest.raises(AssertionError):
+        check_quote(quote)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "$ lifeclef bird train songs",
+        "A=1 uv run lifeclef bird \\\n  train songs > log  # a comment",
+        "python -m lifeclef.app bird train songs && ls",
+        ".venv/bin/lifeclef bird train songs",
+    ],
+)
+def test_a_command_is_found_however_it_is_written(line):
+    assert list(commands_in(line)) == [Command(("bird", "train", "songs"))]
+
+
+def test_every_command_is_shown():
+    shown = {find_command(command.words)[1] for command in RUNNABLE}
+    assert set(dict(leaves(CLI))) <= shown
+
+
+def test_every_method_protocol_and_format_is_described():
+    for task, guide in GUIDES.items():
+        assert set(METHODS[task]) <= set(PAGES[guide].quotes)
+    run_files = {name for name, protocol in PROTOCOLS.items() if protocol.run_format}
+    assert {*run_files, *detection_formats.FORMATS, *exports.FORMATS} <= {*PAGES["formats"].quotes}
+    rows = dict(re.findall(r"^\| `([\w-]+)` \|[^|]*\| `(\w+)`", PAGES["protocols"].text, re.M))
+    assert rows == {name: protocol.main for name, protocol in PROTOCOLS.items()} | {
+        name: next(iter(protocol.main.values())) for name, protocol in DETECTION_PROTOCOLS.items()
+    }
+    editions = {*PROTOCOLS, *DETECTION_PROTOCOLS} - {"macro-mrr"}
+    assert editions <= set(" ".join(PAGES["papers"].quotes).split())
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.prose):
+        target = page.path.parent / name if name else page.path
+        assert target.exists(), name
+        assert not anchor or anchor in PAGES[target.stem].anchors, f"{name}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    pages = {name for name, page in PAGES.items() if page.path.parent.name == "docs"}
+    assert set(re.findall(r"\(docs/(\w+)\.md", PAGES["README"].text)) == pages
