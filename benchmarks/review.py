@@ -142,7 +142,11 @@ def page(bench: Bench):
             table = bench.folder() / "run.csv"
             write_csv(make(table.parent, count, np.random.default_rng(0)), table)
             write_origin(table, "", [table.parent / "media"])
-            python = call("app.review", "review({}, port=0, open_browser=False)", table)
+            python = call(
+                "app.review",
+                "review({}, decisions='own.sqlite', port=0, open_browser=False)",
+                table,
+            )
             with opened(browser, python, bench.folder()) as (_, in_python):
                 pass
             command = lifeclef("review", table, "--no-browser", "--port", 0)

@@ -36,10 +36,12 @@ class MfccStatistics(Listener):
             power = self.mel.power(piece)
             if not count:
                 background = np.log(noise_floor(power) + 1e-12)
-            frames = cepstra_with_deltas(to_decibels(power), self.coefficients).astype(float)
+            frames = cepstra_with_deltas(to_decibels(power), self.coefficients)
+            centre = frames.mean(axis=0)
+            frames -= centre  # so that float32 is enough for the squares
             count += len(frames)
-            sums += np.ones(len(frames)) @ frames
-            squares += np.einsum("ij,ij->j", frames, frames)
+            sums += len(frames) * centre.astype(float)
+            squares += len(frames) * centre.astype(float) ** 2 + np.vecdot(frames, frames, axis=0)
         mean = sums / count
         deviation = np.sqrt((squares / count - mean**2).clip(0))
         vector = np.concatenate([mean, deviation], dtype=np.float32)

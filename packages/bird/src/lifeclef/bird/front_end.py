@@ -84,7 +84,7 @@ class FrontEnd(Listener):
         if self.follows_swells:
             levels /= _swells(levels)
         levels -= 1
-        return np.maximum(levels, 0, out=levels), floor
+        return levels.clip(0, np.inf, out=levels), floor
 
     def _find_peaks(self, levels: Floats) -> tuple[Ints, Floats]:
         """Give the (frame, band) and the loudness of the loudest points on the sound's ridges."""

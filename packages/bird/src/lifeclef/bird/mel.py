@@ -68,8 +68,9 @@ class Mel:
 
 def noise_floor(power: Floats) -> Floats:
     """Give the power that each band stays under 30% of the time."""
-    frames = power[:: 1 + len(power) // _FRAMES_FOR_FLOOR]
-    return np.sort(frames.T)[:, int(0.3 * len(frames))]
+    bands = power[:: 1 + len(power) // _FRAMES_FOR_FLOOR].T.copy()
+    bands.partition(place := int(0.3 * bands.shape[1]))
+    return bands[:, place]
 
 
 @cache

@@ -3,11 +3,11 @@
 import math
 from functools import cache
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from lifeclef.bird.mel import Mel
-from lifeclef.common.arrays import Floats
+from lifeclef.common.arrays import Array, Floats
 from lifeclef.learn.vectors import unit
 
 # The paper gives the rate and the 16; the rest is the usual choice for bird song.
@@ -31,22 +31,24 @@ def mfcc_with_deltas(
 
 
 def to_decibels(power: Floats) -> Floats:
-    decibels: Floats = np.log(np.maximum(power, 1e-10))  # log10 is four times slower
+    decibels: Array = cv2.log(power.clip(1e-10, np.inf))  # four times as fast as numpy's
     decibels *= 10 / math.log(10)
-    np.maximum(decibels, decibels.max() - _DYNAMIC_RANGE_DB, out=decibels)
-    return decibels
+    return decibels.clip(decibels.max() - _DYNAMIC_RANGE_DB, np.inf, out=decibels)
 
 
 def cepstra_with_deltas(levels: Floats, coefficients: int) -> Floats:
     """Give MFCC and their deltas from (frames, bands) levels on any compressed scale."""
-    cepstra = levels @ _cosines(levels.shape[1], coefficients)
-    lacking = _DELTA_FRAMES - len(cepstra)
-    padded = np.pad(cepstra, ((0, lacking), (0, 0)), mode="edge") if lacking > 0 else cepstra
-    shifted = sliding_window_view(padded, len(padded) - _DELTA_FRAMES + 1, axis=0)
-    fitted = np.tensordot(_DERIVATIVES, shifted.transpose(0, 2, 1), axes=1)
-    # The ends take the nearest whole fit.
-    nearest = (np.arange(len(cepstra)) - _DELTA_FRAMES // 2).clip(0, fitted.shape[1] - 1)
-    return np.concatenate([cepstra, *fitted.take(nearest, axis=1)], axis=1)
+    count, reach = len(levels), _DELTA_FRAMES // 2
+    if count < _DELTA_FRAMES:
+        levels = np.pad(levels, ((0, _DELTA_FRAMES - count), (0, 0)), mode="edge")
+    # Time runs along the rows here, where filters and sums are several times quicker.
+    cepstra, *deltas = values = np.empty((3, coefficients, len(levels)), np.float32)
+    np.matmul(_cosines(levels.shape[1], coefficients).T, levels.T, out=cepstra)
+    for weights, delta in zip(_DERIVATIVES, deltas, strict=True):
+        cv2.filter2D(cepstra, -1, weights[None], delta)
+        # The ends take the nearest whole fit.
+        delta[:, :reach], delta[:, -reach:] = delta[:, [reach]], delta[:, [-reach - 1]]
+    return values.reshape(3 * coefficients, -1).T[:count]
 
 
 @cache

@@ -138,7 +138,8 @@ def _rank(
     gaps = estimate(behind_best, observations, seed)
     # The order is known only after the fact, so the correction is for every pair.
     pairs = list(combinations(order, 2))
-    raw = [paired_p_value(Difference(figures[a], figures[b]).terms(observations)) for a, b in pairs]
+    differences = (Difference(figures[a], figures[b]) for a, b in pairs)
+    raw = [paired_p_value(difference.terms(observations), seed) for difference in differences]
     p_values = dict(zip(pairs, holm(np.array(raw)), strict=True))
     rows = [
         {

@@ -13,7 +13,7 @@ from lifeclef.common.naming import Naming, check_naming
 from lifeclef.common.observations import NO_LINK, find_links, join_links
 from lifeclef.common.protocols import Protocol
 from lifeclef.common.queries import NO_MATCH, match_queries, observation_ids
-from lifeclef.common.runs import class_ids, codes_of, gives_probabilities, names_of, rank_rows
+from lifeclef.common.runs import class_ids, gives_probabilities, names_of, rank_rows
 from lifeclef.common.taxa import Taxa
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,8 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
     )
     links = [*find_links(truth, read_files=False).values(), query_of_record, _same_site(truth)]
     named = taxa.numbers(names_of(run["species"]))
-    query, guess = query_of_code[codes_of(run["query"])], named[codes_of(run["species"])]
+    codes = run["query"].cat.codes.to_numpy()  # left narrow: a large run's cost is in its memory
+    query, guess = query_of_code[codes], named[run["species"].cat.codes.to_numpy()]
     stated, probability = run["rank"].to_numpy(), run["probability"].to_numpy()
 
     rows = query != NO_MATCH
@@ -57,7 +58,8 @@ def match(run: pd.DataFrame, truth: pd.DataFrame, protocol: Protocol, naming: Na
         best_first = np.argsort(stated, kind="stable")
         rows[best_first] &= ~pd.Series((query * len(taxa) + guess)[best_first]).duplicated()
     # A gap in the ranks stays: dropping rows from a run must not lift the rest.
-    rank = np.maximum(stated, rank_rows(codes_of(run["query"]), stated, worst=True))
+    rank = rank_rows(codes, stated, worst=True)
+    np.maximum(rank, stated, out=rank)
     if protocol.most_ranks:
         rows &= rank <= protocol.most_ranks
     kept: slice | Bools = slice(None) if rows.all() else rows

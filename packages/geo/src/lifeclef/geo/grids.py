@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +67,13 @@ class Grid:
 
     def cells(self, x: Floats, y: Floats) -> tuple[Floats, Floats, Bools]:
         with np.errstate(invalid="ignore"):
-            columns, rows = _apply(~self.transform, x, y)
+            columns, rows = _apply(self._inverse, x, y)
         inside = (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
         return rows, columns, inside
+
+    @cached_property
+    def _inverse(self) -> Any:
+        return ~self.transform
 
     def positions(self, rows: Floats, columns: Floats) -> Positions:
         return Positions.of(*_apply(self.transform, columns, rows), self.crs)

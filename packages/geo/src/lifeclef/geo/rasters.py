@@ -72,13 +72,14 @@ class Rasters:
         patches = np.empty(shape, np.float32) if out is None else out[: len(positions)]
         if patches.shape != shape or patches.dtype != np.float32 or not patches.flags.c_contiguous:
             raise LifeclefError(f"out must be a plain float32 array of at least the shape {shape}.")
+        rows_of_patches = patches.view(f"V{size * patches.itemsize}")[..., 0]
         is_filled = np.zeros(shape[:2], dtype=bool)
         for layers, block in self._blocks(positions, reach=size // 2):
-            tops, lefts = (a.astype(int) - size // 2 for a in (block.rows, block.columns))
-            runs, into = _runs(block.cells, size), _runs(patches, size)[:, layers, :, 0]
+            tops, lefts = (np.array([block.rows, block.columns], int) - size // 2).tolist()
+            windows, into = _windows(block.cells, size), rows_of_patches[:, layers]
             # A copy for each point and grid goes straight to its place; indexing all copies twice.
-            for point, top, left in np.column_stack([block.points, tops, lefts]).tolist():
-                into[point] = runs[:, top : top + size, left]
+            for point, top, left in zip(block.points.tolist(), tops, lefts, strict=True):
+                into[point] = windows[top, left]
             is_filled[block.points, layers] = True
         patches[np.nonzero(~is_filled)] = np.nan
         return patches
@@ -123,10 +124,11 @@ class Rasters:
                 yield layers, block
 
 
-def _runs(cells: Floats, size: int) -> Array:
-    """View each run of `size` cells along a row as one item, which numpy copies in one move."""
-    shape = (*cells.shape[:-1], cells.shape[-1] - size + 1)
-    return np.ndarray(shape, f"V{size * cells.itemsize}", cells.data, strides=cells.strides)
+def _windows(cells: Floats, size: int) -> Array:
+    """View every patch as (top, left, layers, rows). A row is one item, copied in one move."""
+    (layers, height, width), (layer, row, cell) = cells.shape, cells.strides
+    shape = (height - size + 1, width - size + 1, layers, size)
+    return np.ndarray(shape, f"V{size * cell}", cells.data, strides=(row, cell, layer, row))
 
 
 def _stack(layers: Sequence[Layer]) -> Iterator[tuple[slice, Stack]]:
