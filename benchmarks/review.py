@@ -19,7 +19,7 @@ from benchmarks.table import Check, Row
 from benchmarks.timing import Bench, benchmark, duration
 from lifeclef.bird.synthetic import write_soundscape
 from lifeclef.common.csv_writing import write_csv
-from lifeclef.common.origin import write_origin
+from lifeclef.common.origin import origin_bytes, origin_file
 from lifeclef.fish.synthetic import write_videos
 from lifeclef.plant.synthetic import LEAVES
 
@@ -141,7 +141,7 @@ def page(bench: Bench):
         for make, count in (sounds, 100), (sounds, large), (photos, large), (tracks, large):
             table = bench.folder() / "run.csv"
             write_csv(make(table.parent, count, np.random.default_rng(0)), table)
-            write_origin(table, "", [table.parent / "media"])
+            origin_file(table).write_bytes(origin_bytes(table, "", [table.parent / "media"]))
             python = call(
                 "app.review",
                 "review({}, decisions='own.sqlite', port=0, open_browser=False)",

@@ -20,7 +20,7 @@ from lifeclef.common.arrays import Ints
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data
 from lifeclef.learn.asking import AnswerOptions
-from lifeclef.learn.cache import extract_all
+from lifeclef.learn.extraction import extract_all
 from lifeclef.learn.method import Scored
 from lifeclef.learn.model import Model
 from lifeclef.learn.prior import Places

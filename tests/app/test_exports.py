@@ -19,7 +19,7 @@ from fieldwork_files import (
 from lifeclef.app.exports import export
 from lifeclef.common.decisions import Box, Decision, Threshold
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.origin import write_origin
+from lifeclef.common.origin import origin_bytes, origin_file
 from lifeclef.geo.occurrences import prepare
 
 STORED = Path(__file__).parents[1] / "learn" / "stored"
@@ -217,7 +217,7 @@ def test_nothing_that_the_export_rests_on_can_be_overwritten(cli, table):
 
 def test_a_model_trained_over_is_not_credited_with_the_old_answers(table, exported, tmp_path):
     model = shutil.copytree(STORED / "format-1-bird-baseline", tmp_path / "model")
-    write_origin(table, model, [])
+    origin_file(table).write_bytes(origin_bytes(table, model, []))
     (before,) = set(exported("darwin-core")["identifiedBy"])
     digest = re.fullmatch(r"lifeclef bird model (\w{8}) \(mfcc-baseline\)", before)[1]
     shutil.copytree(STORED / "format-1-bird-mfcc", model, dirs_exist_ok=True)

@@ -5,7 +5,7 @@ import pytest
 
 from fieldwork_files import OWL, write_reef, write_survey
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.origin import read_origin, write_origin
+from lifeclef.common.origin import origin_bytes, origin_file, read_origin
 from lifeclef.common.sightings import read_sightings
 
 RUN = "query,rank,species,probability\nx/1.jpg,2,B,0.3\nx/1.jpg,1,A,0.7\n"
@@ -14,7 +14,9 @@ RUN = "query,rank,species,probability\nx/1.jpg,2,B,0.3\nx/1.jpg,1,A,0.7\n"
 def test_media_and_model_are_found_after_the_whole_project_has_moved(tmp_path, write):
     write("old/far/away/photos/x/1.jpg"), write("old/model/model.json")
     table = write("old/results/run.csv", RUN)
-    write_origin(table, tmp_path / "old/model", [tmp_path / "old/far/away/photos"])
+    origin_file(table).write_bytes(
+        origin_bytes(table, tmp_path / "old/model", [tmp_path / "old/far/away/photos"])
+    )
     shutil.move(tmp_path / "old", tmp_path / "new")
     found = read_sightings(tmp_path / "new/results/run.csv")
     assert found.rows[["id", "species", "medium"]].to_numpy().tolist() == [

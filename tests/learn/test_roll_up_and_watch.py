@@ -4,7 +4,6 @@ import pytest
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.records import read_records
-from lifeclef.learn.model import write_predictions
 from lifeclef.learn.taxonomy import find_lineages
 from toy_task import TOY, write_vectors
 
@@ -78,8 +77,7 @@ def test_a_watch_list_ranks_every_file_whatever_top_and_chunks(
     own = run[run["species"] == "Acer negundo"].sort_values("probability", ascending=False)
     monkeypatch.setattr("lifeclef.learn.stream.STRETCH", 7)
     watched = ["acer_negundo L.", "Ailanthus altissima"]
-    chunks = model.predict_chunks(trees, watched, top=1, unknown_share=0.1)
-    write_predictions(chunks, tmp_path / "run.csv")
+    model.write_predictions(trees, tmp_path / "run.csv", watch=watched, top=1, unknown_share=0.1)
     found = pd.read_csv(tmp_path / "run.watch.csv")
     assert found["query"].tolist() == own["query"].tolist()
     assert found["rank"].tolist() == list(range(1, 31))

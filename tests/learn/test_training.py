@@ -4,7 +4,6 @@ import pytest
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.records import read_records
-from lifeclef.learn.model import write_predictions
 from toy_task import TOY, write_blobs, write_vectors
 
 
@@ -61,7 +60,7 @@ def test_a_second_training_reads_only_what_changed(tmp_path):
 def test_a_damaged_cache_entry_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "cache"))
     first = TOY.train(write_blobs(tmp_path / "data", [3, 3]))
-    entry = next((tmp_path / "cache").rglob("*.safetensors"))
+    entry = next((tmp_path / "cache").glob("features/*/*/*"))
     entry.write_bytes(entry.read_bytes()[:-5])
     assert TOY.train(tmp_path / "data").validation == first.validation
 
@@ -92,9 +91,11 @@ def test_predictions_stream_in_chunks_that_add_up(model, tmp_path, monkeypatch):
     monkeypatch.setattr("lifeclef.learn.stream.STRETCH", 5)  # which cuts through observations
     chunks = list(model.predict_chunks(records, per="observation", unknown_share=0.1))
     assert max(chunk.run["query"].nunique() for chunk in chunks) == 1
-    skipped = write_predictions(iter(chunks), tmp_path / "run.csv")
+    done = model.write_predictions(
+        records, tmp_path / "run.csv", per="observation", unknown_share=0.1
+    )
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "run.csv"), whole)
-    assert [one.query for one in skipped] == ["s2/024.wav"]
+    assert [one.query for one in done.skipped] == ["s2/024.wav"]
 
 
 def test_an_observation_gets_the_mean_of_its_files(model, tmp_path):

@@ -48,29 +48,26 @@ def detect(
     at: answers.At = None,
     date: answers.Date = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Find when each species sounds, in recordings of any length."""
     from lifeclef import bird
-    from lifeclef.bird.detection import write_detections
-    from lifeclef.common.origin import write_origin
-    from lifeclef.common.outputs import refuse_input
-    from lifeclef.learn.model import skipped_list
+    from lifeclef.learn.skipped import skipped_list
 
-    refuse_input(out, audio, *[species] if species else [])
-    scans = bird.load(model).detect_chunks(
+    done = bird.load(model).write_detections(
         audio,
+        out,
+        overwrite=overwrite,
         species=species,
         threshold=threshold,
         windows=windows,
         prior=answers.load_prior(prior),
         at=answers.position(at),
         date=answers.day(date),
-        workers=workers,
+        workers=options.workers(workers, cluster),
     )
-    skipped = write_detections(scans, out, overwrite=overwrite)
-    write_origin(out, model, [audio])
-    options.finish(out, len(skipped), skipped_list(out))
+    options.finish(out, len(done.skipped), skipped_list(out))
 
 
 def clips(

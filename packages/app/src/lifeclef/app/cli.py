@@ -1,5 +1,7 @@
 """The table of commands, and how errors and messages reach the terminal."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -14,6 +16,7 @@ from lifeclef.app import (
     run_commands,
     split_commands,
 )
+from lifeclef.app.cache_command import cache
 from lifeclef.app.demo import demo
 from lifeclef.app.task_commands import TASKS, task_commands
 from lifeclef.common.errors import LifeclefError
@@ -42,6 +45,7 @@ for command, example in (
     (report_commands.export, "export detections.csv --format darwin-core --out gbif.zip"),
     (run_commands.validate, "validate run.txt --protocol birdclef2014"),
     (run_commands.protocols, "protocols"),
+    (cache, "cache --clear"),
 ):
     app.command(epilog=f"Example: lifeclef {example}")(command)
 
@@ -55,6 +59,7 @@ class _Messages(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
+    atexit.register(gc.freeze)  # else the exit spends 0.1 s on collecting the libraries' objects
     log = logging.getLogger("lifeclef")
     log.handlers = [_Messages()]
     log.setLevel(logging.INFO)

@@ -74,24 +74,21 @@ def detect(
     at: answers.At = None,
     date: answers.Date = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Find, track, name and count fish. The counts and the tracks' rankings go beside --out."""
     from lifeclef import fish
-    from lifeclef.common.annotations import files_table
-    from lifeclef.common.origin import write_origin
-    from lifeclef.common.outputs import refuse_input
-    from lifeclef.fish.survey_files import counts_table, tracks_table, write_surveys
-    from lifeclef.fish.surveys import survey
-    from lifeclef.learn.model import skipped_list
+    from lifeclef.fish.survey_files import MOTION, counts_table, write_detections
     from lifeclef.learn.model_folder import CARD
+    from lifeclef.learn.skipped import skipped_list
 
-    for written in out, counts_table(out), tracks_table(out), files_table(out):
-        refuse_input(written, videos)
-    is_untrained = model == Path("motion") and not (model / CARD).exists()
-    surveys = survey(
+    is_untrained = model == Path(MOTION) and not (model / CARD).exists()
+    done = write_detections(
         videos,
+        out,
         None if is_untrained else fish.load(model),
+        overwrite=overwrite,
         excerpt=fish.Excerpt(start, duration, fps, frame_rate),
         threshold=threshold,
         zoom=zoom,
@@ -102,12 +99,10 @@ def detect(
         prior=answers.load_prior(prior),
         at=answers.position(at),
         date=answers.day(date),
-        workers=workers,
+        workers=options.workers(workers, cluster),
     )
-    counts, skipped = write_surveys(surveys, out, overwrite=overwrite)
-    write_origin(out, model, [videos])
-    print(_counts_text(counts, counts_table(out)))
-    options.finish(out, len(skipped), skipped_list(out))
+    print(_counts_text(done.first_seen, counts_table(out)))
+    options.finish(out, len(done.skipped), skipped_list(out))
 
 
 def motion(
@@ -181,10 +176,9 @@ def _finish(out: Path, damaged: int) -> None:
         raise typer.Exit(options.SOME_FILES_SKIPPED)
 
 
-def _counts_text(counts: "pd.DataFrame", path: Path) -> str:
+def _counts_text(seen: "pd.DataFrame", path: Path) -> str:
     from lifeclef.app.display import columns
 
-    seen = counts[counts["max_n"] > 0]
     if seen.empty:
         return "No fish were found."
     rows = [

@@ -10,10 +10,8 @@ from lifeclef.app import options
 from lifeclef.common.errors import counted
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from lifeclef.geo.layers import Kind
-    from lifeclef.learn.prediction import Chunk
+    from lifeclef.learn.unfinished import Written
 
 log = logging.getLogger(__name__)
 
@@ -126,15 +124,22 @@ def predict(
     rasters: OtherRasters = None,
     crs: Crs = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rank the species at each point."""
     from lifeclef import geo
 
-    chunks = geo.load(model).predict_chunks(
-        points, top=top, rasters=rasters, crs=crs, workers=workers
+    done = geo.load(model).write_predictions(
+        points,
+        out,
+        top=top,
+        rasters=rasters,
+        crs=crs,
+        workers=options.workers(workers, cluster),
+        overwrite=overwrite,
     )
-    _write(chunks, model, points, out, overwrite)
+    _finish(done, out)
 
 
 @commands.command(epilog="Example: lifeclef geo suitability model sites.csv --out suitability.csv")
@@ -145,28 +150,29 @@ def suitability(
     rasters: OtherRasters = None,
     crs: Crs = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Give each species' chance of being recorded at each point, a column a species."""
     from lifeclef import geo
 
-    chunks = geo.load(model).suitability_chunks(points, rasters=rasters, crs=crs, workers=workers)
-    _write(chunks, model, points, out, overwrite)
+    done = geo.load(model).write_suitability(
+        points,
+        out,
+        rasters=rasters,
+        crs=crs,
+        workers=options.workers(workers, cluster),
+        overwrite=overwrite,
+    )
+    _finish(done, out)
 
 
-def _write(
-    chunks: "Iterator[Chunk]", model: Path, points: Path, out: Path, overwrite: bool
-) -> None:
-    from lifeclef.common.origin import write_origin
-    from lifeclef.common.outputs import refuse_input
-    from lifeclef.learn.model import skipped_list, write_predictions
+def _finish(done: "Written", out: Path) -> None:
+    from lifeclef.learn.skipped import skipped_list
 
-    refuse_input(out, points)
-    skipped = write_predictions(chunks, out, overwrite=overwrite)
-    write_origin(out, model, [points])
     log.info("Wrote %s.", out)
-    if skipped:
-        log.warning("Skipped %s: see %s.", counted(len(skipped), "point"), skipped_list(out))
+    if done.skipped:
+        log.warning("Skipped %s: see %s.", counted(len(done.skipped), "point"), skipped_list(out))
         raise typer.Exit(options.SOME_FILES_SKIPPED)
 
 

@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from lifeclef.common.errors import LifeclefError, counted
+
+if TYPE_CHECKING:
+    from lifeclef.learn import workers as learn_workers
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +41,13 @@ def finish(out: Path, skipped: int, listed_in: Path) -> None:
         raise typer.Exit(SOME_FILES_SKIPPED)
 
 
+def workers(count: int | None, cluster: str | None) -> "learn_workers.Workers":
+    """Make one argument of --workers and --cluster."""
+    from lifeclef.learn.workers import Cluster
+
+    return count if cluster is None else Cluster(cluster, count)
+
+
 def _file(metavar: str, description: str) -> object:
     return typer.Option(metavar=metavar, help=description)
 
@@ -51,6 +61,10 @@ Per = Annotated[
 ]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes to use; by default, all cores.")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, unrounded.")]
 Protocol = Annotated[

@@ -157,34 +157,34 @@ def task_commands(entry: TaskEntry) -> typer.Typer:
         at: answers.At = None,
         date: answers.Date = None,
         workers: options.Workers = None,
+        cluster: options.Cluster = None,
         overwrite: options.Overwrite = False,
     ) -> None:
         """Rank the species for each file or observation."""
-        from lifeclef.common.origin import write_origin
-        from lifeclef.common.outputs import refuse_input
-        from lifeclef.learn.model import skipped_list, write_chunks
+        from lifeclef.learn.skipped import skipped_list
         from lifeclef.learn.watch import watch_list
 
         share, position, day = answers.share(unknown_share), answers.position(at), answers.day(date)
-        for written in out, watch_list(out):
-            refuse_input(written, *filter(None, (data, watch, taxonomy)))
-        loaded = entry.load().load(model)
-        chunks = loaded.predict_chunks(
-            data,
-            watch,
-            top=top,
-            per=per,
-            precision=precision,
-            unknown_share=share,
-            taxonomy=taxonomy,
-            prior=answers.load_prior(prior),
-            own_prior=own_prior,
-            at=position,
-            date=day,
-            workers=workers,
+        done = (
+            entry.load()
+            .load(model)
+            .write_predictions(
+                data,
+                out,
+                watch=watch,
+                overwrite=overwrite,
+                top=top,
+                per=per,
+                precision=precision,
+                unknown_share=share,
+                taxonomy=taxonomy,
+                prior=answers.load_prior(prior),
+                own_prior=own_prior,
+                at=position,
+                date=day,
+                workers=options.workers(workers, cluster),
+            )
         )
-        done = write_chunks(chunks, out, overwrite=overwrite)
-        write_origin(out, model, [data])
         if done.unknown_share is not None:
             print(f"Estimated unknown share: {done.unknown_share:.2f}")
         if watch:

@@ -12,6 +12,7 @@ import soxr
 
 from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.attempts import alive
 
 Frame = TypeVar("Frame")
 Channel = Literal["mix", "right"]
@@ -31,6 +32,7 @@ def read_pieces(
     waiting: list[Floats] = []
     count, total = 0, 0
     for block in _resample(_decode(path), rate, channel):
+        alive()
         waiting.append(block)
         count, total = count + len(block), total + len(block)
         while count >= size:

@@ -8,8 +8,7 @@ import numpy as np
 
 from lifeclef.bird.audio import read_pieces, sample_rate
 from lifeclef.bird.excerpts import cut, write_sound
-from lifeclef.common.outputs import staged_file
-from lifeclef.learn.cache import cache_folder, digest, file_state
+from lifeclef.learn.cache import cache_folder, digest, file_state, is_whole, sealed
 
 Span = tuple[float, float]
 _WINDOW_SECONDS = 5
@@ -20,10 +19,10 @@ def cache_clips(path: Path, spans: Sequence[Span]) -> dict[Span, str]:
     """Give the file of each span that lies within the recording."""
     state, folder = file_state(path), cache_folder().absolute() / "clips"
     files = [folder / f"{digest(f'{state} {start:.3f} {end:.3f}')}.wav" for start, end in spans]
-    if not all(file.exists() for file in files):
+    if not all(map(is_whole, files)):
         rate = sample_rate(path)
         for number, samples in cut(path, spans):
-            with staged_file(files[number], overwrite=True) as scratch:
+            with sealed(files[number]) as scratch:
                 write_sound(samples, rate, scratch)
     return {span: str(file) for span, file in zip(spans, files, strict=True) if file.exists()}
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,25 +10,21 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.bird.clock import UNSET, Clock, read_clock
-from lifeclef.bird.scanning import Scanner
-from lifeclef.common.annotations import files_table
 from lifeclef.common.arrays import Array, Floats, Ints, first_of_each
-from lifeclef.common.csv_writing import append_csv
-from lifeclef.common.errors import LifeclefError, counted, list_some
-from lifeclef.common.outputs import refuse_existing, staged_text
-from lifeclef.common.tables import PathLike
-from lifeclef.learn.model import skipped_list
+from lifeclef.common.errors import counted, list_some
 from lifeclef.learn.prior import MatchedPrior, Places, reweight_each
 from lifeclef.learn.progress import track
-from lifeclef.learn.skipped import Skipped, none_usable, skip, write_skipped
-from lifeclef.learn.workers import Failure, map_files
+from lifeclef.learn.skipped import Skipped, none_usable, skip
+from lifeclef.learn.workers import Failure
 
 log = logging.getLogger(__name__)
 
 # The lowest at which 80% of events were right, on held-out training recordings laid into noise.
 EVENT_THRESHOLD = 0.4
 WINDOW_THRESHOLD = 0.001
+_FIXED_COLUMNS = ("file", "start", "end", "species", "probability")
 _FILES_AT_ONCE = 256
+_ROWS_AT_ONCE = 50_000
 
 
 class _File(NamedTuple):
@@ -94,34 +89,35 @@ def merge_windows(
 
 
 def scan(
-    scanner: Scanner,
+    scanned: Iterator[dict[str, Array] | Failure],
     reporting: Reporting,
     records: pd.DataFrame,
     prior: tuple[MatchedPrior, Places] | None,
-    workers: int | None,
 ) -> Iterator[Scan]:
-    """Yield the detections of a few hundred recordings at a time."""
-    paths, names = records["path"].tolist(), records["query"].tolist()
-    outcomes = track(map_files(scanner, paths, workers), len(paths), "Scanning")
+    """Yield the detections of a few hundred recordings at a time, from what a `Scanner` found."""
+    outcomes = zip(
+        track(scanned, len(records), "Scanning"), records["path"], records["query"], strict=True
+    )
     rows: list[dict[str, Array]] = []
     files: list[_File] = []
     skipped: list[Skipped] = []
     unset, factors = [], np.ones(len(reporting.species))
-    for number, found in enumerate(outcomes):
+    for number, (found, path, name) in enumerate(outcomes):
         if isinstance(found, Failure):
-            skipped.append(skip(names[number], found.reason))
+            skipped.append(skip(name, found.reason))
             continue
-        if len(files) == _FILES_AT_ONCE:  # only now, so that the last part is never empty
+        # Only now, so that the last part is never empty.
+        if len(files) == _FILES_AT_ONCE or sum(len(own["start"]) for own in rows) > _ROWS_AT_ONCE:
             yield _as_scan(rows, files, skipped, reporting)
             rows, files, skipped = [], [], []
-        clock = read_clock(Path(paths[number]))
+        clock = read_clock(Path(path))
         if clock.source == UNSET:
-            unset.append(names[number])
+            unset.append(name)
         if prior:
             factors = prior[0].factors(_dated(prior[1][number : number + 1], clock))[0]
         rows.append(reporting.rows(found, factors, clock))
         seconds = round(float(found["seconds"]), 3)
-        files.append(_File(names[number], seconds, clock.at(0), clock.source, paths[number]))
+        files.append(_File(name, seconds, clock.at(0), clock.source, path))
     if not files:
         raise none_usable(skipped)
     if unset:
@@ -151,46 +147,6 @@ def _as_scan(
     found = {name: np.concatenate([own[name] for own in rows]) for name in rows[0]}
     low, high = reporting.frequencies
     detections = of_file.assign(**found, low=float(low), high=float(high))
-    columns = [
-        "file",
-        "start",
-        "end",
-        "species",
-        "probability",
-        "duration",
-        "time",
-        "clock",
-        "low",
-        "high",
-    ]
+    columns = [*_FIXED_COLUMNS, "duration", "time", "clock", "low", "high"]
     text = dict.fromkeys(("species", "time"), "str")
     return Scan(detections[columns].astype(text).reset_index(drop=True), analysed, skipped)
-
-
-def unique_files(records: pd.DataFrame) -> pd.DataFrame:
-    records = records.drop_duplicates(["query", "path"], ignore_index=True)
-    if len(repeated := records.loc[records["query"].duplicated(), "query"]):
-        raise LifeclefError(
-            f"Two files are both called {repeated.iloc[0]}: give the folder that holds both."
-        )
-    return records
-
-
-def write_detections(
-    scans: Iterator[Scan], out: PathLike, *, overwrite: bool = False
-) -> list[Skipped]:
-    """Stream scans into a CSV file, with the analysed and the skipped files listed beside it."""
-    skipped: list[Skipped] = []
-    refuse_existing(skipped_list(out), overwrite)
-    with ExitStack() as stack:
-        detections, files = (
-            stack.enter_context(staged_text(path, overwrite))
-            for path in (Path(out), files_table(out))
-        )
-        for part in scans:
-            append_csv(part.detections, detections)
-            append_csv(part.files, files)
-            skipped += part.skipped
-    skipped_list(out).unlink(missing_ok=True)
-    write_skipped(skipped, skipped_list(out))
-    return skipped

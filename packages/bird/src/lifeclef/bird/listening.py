@@ -32,5 +32,8 @@ class Listener(Extractor):
     @abstractmethod
     def describe(self, sound: Iterable[Floats]) -> Features: ...
 
+    def describe_window(self, sound: Floats) -> Features:
+        return self.describe([sound])
+
     def __call__(self, path: Path) -> Features:
         return self.describe(self.read(path))

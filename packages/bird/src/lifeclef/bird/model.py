@@ -17,20 +17,25 @@ from lifeclef.bird.detection import (
     Reporting,
     Scan,
     scan,
-    unique_files,
 )
 from lifeclef.bird.listening import Listener
 from lifeclef.bird.presence import Presence, fit_presence
 from lifeclef.bird.scanning import Scanner
+from lifeclef.common.annotations import files_table
 from lifeclef.common.arrays import Ints
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.records import read_records
-from lifeclef.common.tables import Data
+from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
+from lifeclef.learn.journal import Journal
 from lifeclef.learn.model import Model
 from lifeclef.learn.places import Day, Position, locate
+from lifeclef.learn.prediction import each_file_once
 from lifeclef.learn.prior import CEILING, MatchedPrior, Prior
+from lifeclef.learn.skipped import joined
+from lifeclef.learn.unfinished import Written, writing
 from lifeclef.learn.weights import load_weights, save_weights
+from lifeclef.learn.workers import Workers, map_files
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +49,7 @@ class DetectOptions(TypedDict, total=False):
     prior: Prior | None
     at: Position | None
     date: Day | None
-    workers: int | None
+    workers: Workers
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -94,15 +99,41 @@ class BirdModel(Model):
         are logged, and listed in `attrs["skipped"]`; `attrs["durations"]` has all the others.
         """
         scans = list(self.detect_chunks(audio, **options))
-        found = pd.concat([part.detections for part in scans], ignore_index=True)
+        found = joined((part.detections for part in scans), (part.skipped for part in scans))
         files = pd.concat([part.files for part in scans])
         found.attrs["durations"] = dict(zip(files["file"], files["duration"], strict=True))
-        found.attrs["skipped"] = {s.query: s.reason for part in scans for s in part.skipped}
         return found
 
-    def detect_chunks(
+    def write_detections(
         self,
         audio: Data,
+        out: PathLike,
+        *,
+        overwrite: bool = False,
+        **options: Unpack[DetectOptions],
+    ) -> Written:
+        """Write what `detect` returns as a CSV file, and list the recordings beside it.
+
+        Memory does not grow with the data, and an interrupted call goes on where it stopped.
+        """
+        files, lists = files_table(out), [options.get("species")]
+        with writing(
+            out, self.source, audio, overwrite=overwrite, companions=[files], also_read=lists
+        ) as run:
+            for part in self._scans(audio, run.journal, **options):
+                run.append(part.detections)
+                run.append(part.files, files)
+                run.skipped += part.skipped
+        return Written(run.skipped)
+
+    def detect_chunks(self, audio: Data, **options: Unpack[DetectOptions]) -> Iterator[Scan]:
+        """Yield what `detect` returns, a few hundred recordings at a time."""
+        return self._scans(audio, None, **options)
+
+    def _scans(
+        self,
+        audio: Data,
+        journal: Journal | None,
         *,
         species: SpeciesList | None = None,
         threshold: float | None = None,
@@ -110,9 +141,8 @@ class BirdModel(Model):
         prior: Prior | None = None,
         at: Position | None = None,
         date: Day | None = None,
-        workers: int | None = None,
+        workers: Workers = None,
     ) -> Iterator[Scan]:
-        """Yield what `detect` returns, a few hundred recordings at a time."""
         if threshold is None:
             threshold = WINDOW_THRESHOLD if windows else EVENT_THRESHOLD
         if not 0 < threshold <= 1:
@@ -120,7 +150,7 @@ class BirdModel(Model):
         if prior is None and (at or date):
             raise LifeclefError("A position or a date serves only with --prior.")
         listener = cast(Listener, self.extractor)
-        records = unique_files(read_records(audio, self.task.suffixes))
+        records = each_file_once(read_records(audio, self.task.suffixes))
         placed = (
             (MatchedPrior.of(prior, self.species), locate(records, at, date)) if prior else None
         )
@@ -129,7 +159,10 @@ class BirdModel(Model):
         reporting = Reporting(
             self.species, threshold, not windows, listener.window_seconds, listener.frequencies
         )
-        return scan(scanner, reporting, records, placed, workers)
+        if journal:
+            journal.begin("detect", self.identity, scanner.species.tolist(), least)
+        scanned = map_files(scanner, records["path"], workers, journal)
+        return scan(scanned, reporting, records, placed)
 
     def _listed(self, species: SpeciesList | None) -> Ints:
         """Give the numbers of the model's species that a list names, or of all."""

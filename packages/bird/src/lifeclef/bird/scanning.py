@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from lifeclef.bird.listening import Listener
 from lifeclef.bird.presence import Presence, leaders, rivals_of
 from lifeclef.common.arrays import Array, Ints
+from lifeclef.learn.embeddings import remembered
 from lifeclef.learn.method import Features, Scorer
 
 _WINDOWS_AT_ONCE = 24
@@ -32,14 +34,14 @@ class Scanner:
 
         def described() -> Iterator[Features]:
             nonlocal samples
-            shortest = _SHORTEST_SHARE * self.listener.window_seconds * self.listener.rate
-            for sound in self.listener.read(path, self.listener.window_seconds):
-                if len(sound) >= shortest or not samples:
-                    yield {
-                        **self.listener.describe([sound]),
-                        "sounds": np.asarray(np.ptp(sound) > 0),
-                    }
-                samples += len(sound)
+            pieces = partial(self._pieces, path)
+            is_kept = self.listener.is_frozen_network
+            for piece in (
+                remembered(("windows", self.listener), [path], pieces) if is_kept else pieces()
+            ):
+                samples += int(piece["samples"])
+                if "sounds" in piece:
+                    yield piece
 
         windows, done, finds, led = described(), 0, [], []
         while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
@@ -60,3 +62,14 @@ class Scanner:
             ),
             "seconds": np.asarray(samples / self.listener.rate),
         }
+
+    def _pieces(self, path: Path) -> Iterator[Features]:
+        """Yield each window's number of `samples`, and its features unless it is too short."""
+        seconds = self.listener.window_seconds
+        shortest = _SHORTEST_SHARE * seconds * self.listener.rate
+        for number, sound in enumerate(self.listener.read(path, seconds)):
+            piece = {"samples": np.asarray(len(sound))}
+            if len(sound) >= shortest or not number:
+                piece |= self.listener.describe_window(sound)
+                piece["sounds"] = np.asarray(np.ptp(sound) > 0)
+            yield piece

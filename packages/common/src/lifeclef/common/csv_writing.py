@@ -1,5 +1,6 @@
 """Writing tables as CSV, in which no text is a formula."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -15,17 +16,22 @@ _ROWS_AT_ONCE = 200_000
 _PLAIN_DIGITS = 1e10  # Arrow gives larger numbers an exponent
 
 
-def append_csv(rows: pd.DataFrame, file: TextIO) -> None:
-    """Write rows, after a header if the file is empty.
+def csv_bytes(rows: pd.DataFrame, *, header: bool) -> Iterator[bytes]:
+    """Yield rows as UTF-8, some at a time.
 
     Text that a spreadsheet would run gets a leading apostrophe, which `read_table` removes.
     """
-    if file.tell() == 0:
-        file.write(_header(rows, ",") + "\n")
+    if header:
+        yield f"{_header(rows, ',')}\n".encode()
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         lines = _lines(rows.iloc[start : start + _ROWS_AT_ONCE], ",")
         whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-        file.write(pc.binary_join(whole, _text("\n"))[0].as_py() + "\n")
+        yield pc.binary_join(whole, _text("\n"))[0].as_buffer().to_pybytes() + b"\n"
+
+
+def append_csv(rows: pd.DataFrame, file: TextIO) -> None:
+    """Write rows, after a header if the file is empty."""
+    file.writelines(part.decode() for part in csv_bytes(rows, header=file.tell() == 0))
 
 
 def csv_lines(rows: pd.DataFrame, separator: str = ",") -> list[str]:

@@ -3,14 +3,13 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.outputs import staged_file
+from lifeclef.common.paths import relative_path
 from lifeclef.common.tables import PathLike
 
 
@@ -38,21 +37,13 @@ def model_digest(model: PathLike) -> str:
     return hashlib.sha256(card.read_bytes()).hexdigest()[:8] if card.is_file() else ""
 
 
-def write_origin(table: PathLike, model: PathLike, data: Iterable[PathLike]) -> None:
-    """Leave the note beside a table that has just been written."""
-    folder = Path(table).parent.resolve()
-
-    def relative(path: PathLike) -> str:
-        whole = Path(path).absolute()
-        whole = whole.parent.resolve() / whole.name  # a linked table's files lie beside the link
-        with suppress(ValueError):  # on another drive
-            return Path(os.path.relpath(whole, folder)).as_posix()
-        return str(whole)
-
-    name = f"./{relative(model)}" if Path(model).is_dir() else str(model)
-    text = msgspec.json.encode(Origin(name, tuple(map(relative, data)), model_digest(model)))
-    with staged_file(origin_file(table), overwrite=True) as scratch:
-        scratch.write_bytes(msgspec.json.format(text) + b"\n")
+def origin_bytes(table: PathLike, model: PathLike, data: Iterable[PathLike]) -> bytes:
+    """Give the note to leave beside a table."""
+    folder, is_folder = Path(table).parent.resolve(), model and Path(model).is_dir()
+    name = f"./{relative_path(model, folder)}" if is_folder else str(model)
+    paths = tuple(relative_path(path, folder) for path in data)
+    origin = Origin(name, paths, model_digest(model) if is_folder else "")
+    return msgspec.json.format(msgspec.json.encode(origin)) + b"\n"
 
 
 def read_origin(table: PathLike) -> Origin:

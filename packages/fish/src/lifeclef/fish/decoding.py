@@ -16,6 +16,7 @@ from av.video.reformatter import VideoReformatter
 
 from lifeclef.common.arrays import Array
 from lifeclef.fish.frames import Chapter, Frame, Size
+from lifeclef.learn.attempts import alive
 
 _ONE_FRAME_A_PACKET = ("mov", "matroska")  # so that frames can be counted without decoding them
 _MOST_MISSING = 0.5  # seconds: a header may overstate a whole file's length by this much
@@ -121,6 +122,7 @@ class _Decoder:
     def _packets(self) -> Iterator[Any]:
         try:
             for packet in self.container.demux():
+                alive()
                 if not packet.size:
                     continue
                 is_ours, stamp = packet.stream_index == self.stream.index, packet.pts or packet.dts

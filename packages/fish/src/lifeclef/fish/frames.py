@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lifeclef.common.arrays import Array
 from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.attempts import alive
 
 Size = tuple[int, int]  # width, height
 
@@ -30,6 +31,10 @@ class Deployment:
 
     name: str
     chapters: tuple[Video, ...]
+
+    def files(self) -> list[Path]:
+        """List its videos, or the pictures that stand for them."""
+        return [video.path / name for video in self.chapters for name in video.pictures or [""]]
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,7 @@ class Reading:
         excerpt, is_empty = self.excerpt, True
         firsts: dict[int, int] = {}  # the number of the first frame taken from each chapter
         for frame, step in self._candidates():
+            alive()
             since = frame.time - excerpt.start + _JITTER
             if excerpt.duration is not None and since >= excerpt.duration:
                 break

@@ -12,7 +12,6 @@ from PIL import Image
 from lifeclef.common.arrays import Array
 from lifeclef.common.boxes.overlap import box_ious
 from lifeclef.common.errors import LifeclefError, counted
-from lifeclef.common.outputs import staged_file
 from lifeclef.common.tables import Data, Source, as_sources
 from lifeclef.fish.annotated import Annotated, analysis_pixels, find_annotated, recordings
 from lifeclef.fish.deployments import map_deployments
@@ -20,7 +19,7 @@ from lifeclef.fish.frames import EVERY_FRAME
 from lifeclef.fish.harvest import Harvest, Harvester, Picture
 from lifeclef.fish.labels import Labels, prepare_labels
 from lifeclef.fish.videos import report_damage
-from lifeclef.learn.cache import cache_folder
+from lifeclef.learn.cache import cache_folder, is_whole, sealed
 from lifeclef.learn.skipped import Skipped, none_usable, skip
 from lifeclef.learn.workers import Failure
 
@@ -123,7 +122,7 @@ def _cached(crop: Array) -> Path:
     """Keep a crop as a file named after its pixels, so that its features stay cached too."""
     key = hashlib.sha256(repr(crop.shape).encode() + crop.tobytes()).hexdigest()
     path = cache_folder() / "crops" / key[:2] / f"{key[2:32]}.png"
-    if not path.exists():
-        with staged_file(path, overwrite=True) as scratch:
+    if not is_whole(path):
+        with sealed(path) as scratch:
             Image.fromarray(np.ascontiguousarray(crop)).save(scratch, "PNG", compress_level=1)
     return path

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, Unpack, cast
+from typing import Self, Unpack
 
 import msgspec
 import numpy as np
@@ -10,14 +10,14 @@ import pandas as pd
 
 from lifeclef.common.errors import counted
 from lifeclef.common.figures import Estimate
-from lifeclef.common.tables import Data
-from lifeclef.fish.crops import CropExtractor
+from lifeclef.common.tables import Data, PathLike
 from lifeclef.fish.finders import Finder, MotionFinder, NetworkFinder
-from lifeclef.fish.scanning import Namer
+from lifeclef.fish.survey_files import Counted, write_detections
 from lifeclef.fish.surveys import SurveyOptions, survey
 from lifeclef.learn.model import Model
 from lifeclef.learn.model_folder import damaged
 from lifeclef.learn.onnx_network import OnnxNetwork
+from lifeclef.learn.skipped import joined
 
 _NETWORK, _CARD = "detector.onnx", "detector.json"
 
@@ -63,19 +63,27 @@ class FishModel(Model):
             return MotionFinder()
         return NetworkFinder(self.detector.network, self.detector.card.pixels)
 
-    @property
-    def namer(self) -> Namer:
-        return Namer(cast(CropExtractor, self.extractor), self.scorer)
-
     def detect(self, videos: Data, **options: Unpack[SurveyOptions]) -> pd.DataFrame:
         """Give the detections table. Bad videos are logged, and listed in `attrs["skipped"]`.
 
         The options are those of `lifeclef.fish.surveys.survey`, which also gives the counts.
         """
         surveys = list(survey(videos, self, **options))
-        boxes = pd.concat([one.boxes for one in surveys], ignore_index=True)
-        boxes.attrs["skipped"] = {s.query: s.reason for one in surveys for s in one.skipped}
-        return boxes
+        return joined((one.boxes for one in surveys), (one.skipped for one in surveys))
+
+    def write_detections(
+        self,
+        videos: Data,
+        out: PathLike,
+        *,
+        overwrite: bool = False,
+        **options: Unpack[SurveyOptions],
+    ) -> Counted:
+        """Write what `detect` returns as a CSV file, with the tracks and the counts beside it.
+
+        Memory does not grow with the data, and an interrupted call goes on where it stopped.
+        """
+        return write_detections(videos, out, self, overwrite=overwrite, **options)
 
     def save_parts(self, folder: Path) -> None:
         super().save_parts(folder)

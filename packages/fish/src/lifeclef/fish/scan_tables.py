@@ -9,25 +9,23 @@ from lifeclef.fish.scanning import Scan
 
 def box_table(deployment: Deployment, scan: Scan) -> pd.DataFrame:
     """Give a row for each box, in order of time. Tracks are numbered from 1."""
-    steps = np.concatenate([np.zeros(0, int), *(track.steps for track in scan.tracks)])
-    boxes = np.concatenate([np.zeros((0, 5)), *(track.boxes for track in scan.tracks)])
-    lengths = [len(track.steps) for track in scan.tracks]
-    chapters = np.array(scan.chapters)[steps]
-    sizes = np.array([scan.sizes.get(n, (0, 0)) for n in range(len(deployment.chapters))])[chapters]
+    steps, boxes, lengths = scan["steps"], scan["boxes"], scan["lengths"]
+    chapters = scan["chapters"][steps]
+    sizes = scan["sizes"][chapters]
     starts, ends = (np.rint(side * sizes) for side in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]))
     starts = np.minimum(starts, sizes - 1)
     x, y, width, height = np.hstack([starts, (ends - starts).clip(1)]).astype(int).T
     table = pd.DataFrame(
         {
             "video": pd.array([video.name for video in deployment.chapters], "str")[chapters],
-            "frame": np.array(scan.numbers)[steps],
+            "frame": scan["numbers"][steps],
             "track": np.repeat(np.arange(1, len(lengths) + 1), lengths),
             "x": x,
             "y": y,
             "width": width,
             "height": height,
             "score": boxes[:, 4].round(4),
-            "time": np.array(scan.times)[steps].round(3),
+            "time": scan["times"][steps].round(3),
             "deployment": deployment.name,
         }
     )
@@ -37,9 +35,9 @@ def box_table(deployment: Deployment, scan: Scan) -> pd.DataFrame:
 def file_table(deployment: Deployment, scan: Scan) -> pd.DataFrame:
     """Give each video's size, and which of its frames were analysed."""
     rows = []
-    for chapter, (width, height) in scan.sizes.items():
-        own = np.array(scan.chapters) == chapter
-        numbers, times = np.array(scan.numbers)[own], np.array(scan.times)[own]
+    for chapter in np.unique(scan["chapters"]):
+        own, (width, height) = scan["chapters"] == chapter, scan["sizes"][chapter]
+        numbers, times = scan["numbers"][own], scan["times"][own]
         first, last, seconds = numbers[0], numbers[-1], times[-1] - times[0]
         fps = round((last - first) / seconds, 3) if seconds else np.nan
         step = round((last - first) / (len(numbers) - 1)) if len(numbers) > 1 else 1

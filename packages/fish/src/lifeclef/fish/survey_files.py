@@ -1,20 +1,28 @@
 """Writing surveys: the detections table, and the tables that go beside it."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Unpack, cast
 
 import pandas as pd
 
 from lifeclef.common.annotations import files_table
-from lifeclef.common.csv_writing import append_csv
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media import PICTURES, VIDEOS
-from lifeclef.common.outputs import refuse_existing, staged_text
-from lifeclef.common.tables import PathLike
-from lifeclef.fish.surveys import Survey
-from lifeclef.learn.model import skipped_list
-from lifeclef.learn.skipped import Skipped, write_skipped
+from lifeclef.common.tables import Data, PathLike
+from lifeclef.fish.surveys import SurveyOptions, survey
+from lifeclef.learn.unfinished import Written, writing
+
+if TYPE_CHECKING:
+    from lifeclef.fish.model import FishModel
+
+MOTION = "motion"  # stands for a model where there is none
+_FIRST_SEEN = 100  # rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counted(Written):
+    first_seen: pd.DataFrame  # the first hundred or so of the counts in which there is a fish
 
 
 def counts_table(out: PathLike) -> Path:
@@ -30,24 +38,27 @@ def tracks_table(out: PathLike) -> Path:
     return Path(out).with_suffix(".tracks.csv")
 
 
-def write_surveys(
-    surveys: Iterable[Survey], out: PathLike, *, overwrite: bool = False
-) -> tuple[pd.DataFrame, list[Skipped]]:
-    """Stream surveys into `out` and its three companions. Gives the counts, and what was lost."""
+def write_detections(
+    videos: Data,
+    out: PathLike,
+    model: "FishModel | None" = None,
+    *,
+    overwrite: bool = False,
+    **options: Unpack[SurveyOptions],
+) -> Counted:
+    """Write the boxes and their three companions. Without a `model`, whatever moves is tracked."""
     if Path(out).suffix.lower() in {*VIDEOS, *PICTURES, ".xml", ".json"}:
         raise LifeclefError(f"{out} will be a CSV table: give it a name that ends in .csv.")
-    paths = Path(out), tracks_table(out), counts_table(out), files_table(out)
-    counts, skipped = [], []
-    refuse_existing(skipped_list(out), overwrite)
-    with ExitStack() as stack:
-        files = [stack.enter_context(staged_text(path, overwrite)) for path in paths]
-        for one in surveys:
-            for table, file in zip(
-                (one.boxes, one.tracks, one.counts, one.files), files, strict=True
-            ):
-                append_csv(table, file)
-            counts.append(one.counts)
-            skipped += one.skipped
-    skipped_list(out).unlink(missing_ok=True)
-    write_skipped(skipped, skipped_list(out))
-    return pd.concat(counts, ignore_index=True), skipped
+    beside, seen = [tracks_table(out), counts_table(out), files_table(out)], None
+    source, lists = model.source if model else MOTION, [options.get("taxonomy")]
+    with writing(
+        out, source, videos, overwrite=overwrite, companions=beside, also_read=lists
+    ) as run:
+        for one in survey(videos, model, run.journal, **options):
+            run.append(one.boxes)
+            for rows, table in zip((one.tracks, one.counts, one.files), beside, strict=True):
+                run.append(rows, table)
+            run.skipped += one.skipped
+            if seen is None or len(seen) < _FIRST_SEEN:
+                seen = pd.concat([seen, one.counts[one.counts["max_n"] > 0]], ignore_index=True)
+    return Counted(run.skipped, first_seen=cast("pd.DataFrame", seen))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,21 @@ import pandas as pd
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import Data
 from lifeclef.fish.counts import count
+from lifeclef.fish.crops import CropExtractor
 from lifeclef.fish.deployments import map_deployments
 from lifeclef.fish.finders import MotionFinder
 from lifeclef.fish.frames import EVERY_FRAME, Deployment, Excerpt, check_zoom
 from lifeclef.fish.scan_tables import box_table, file_table
-from lifeclef.fish.scanning import Scan, Scanner
+from lifeclef.fish.scanning import Namer, Scan, Scanner, problems_of
 from lifeclef.fish.videos import find_footage, report_damage
 from lifeclef.learn.asking import Answerer, AnswerOptions
+from lifeclef.learn.journal import Journal
+from lifeclef.learn.method import Scored
 from lifeclef.learn.places import Day, Position, locate
 from lifeclef.learn.prior import Places
 from lifeclef.learn.skipped import Skipped, none_usable, skip
 from lifeclef.learn.stream import Judge
-from lifeclef.learn.workers import Failure
+from lifeclef.learn.workers import Failure, Workers
 
 if TYPE_CHECKING:
     from lifeclef.fish.model import FishModel
@@ -46,7 +49,7 @@ class SurveyOptions(AnswerOptions, total=False):
     zoom: float
     at: Position | None
     date: Day | None
-    workers: int | None
+    workers: Workers
 
 
 @dataclass(frozen=True)
@@ -63,20 +66,21 @@ class Survey:
 def survey(
     videos: Data,
     model: "FishModel | None" = None,
+    journal: Journal | None = None,
     *,
     excerpt: Excerpt = EVERY_FRAME,
     threshold: float | None = None,
     zoom: float = 1.0,
     at: Position | None = None,
     date: Day | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     **options: Unpack[AnswerOptions],
 ) -> Iterator[Survey]:
     """Find, track, name and count the fish of each deployment.
 
     Without a `model`, whatever moves is tracked and nothing is named. `threshold` is the score
     that a box needs, and `zoom` analyses frames at a larger size, for smaller fish. The other
-    options are those of `predict`, and apply to tracks.
+    options are those of `predict`, and apply to tracks. A `journal` saves each scan.
     """
     check_zoom(zoom)
     if threshold is not None and not 0 <= threshold <= 1:
@@ -88,24 +92,27 @@ def survey(
     places = locate(footage.records, at, date) if answerer and answerer.prior else None
     finder = model.finder if model else MotionFinder()
     least = finder.threshold if threshold is None else threshold
-    scanner = Scanner(finder, model.namer if model else None, least, zoom)
+    scanner = Scanner(finder, cast(CropExtractor, model.extractor) if model else None, least, zoom)
+    namer = Namer(scanner, model.scorer if model else None)
+    if journal:
+        journal.begin(model and model.identity, scanner, excerpt)
     skipped: list[Skipped] = []
     latest = None  # held back, to take the skipped videos that follow it
-    scans = map_deployments(scanner, footage.deployments, excerpt, workers)
+    scans = map_deployments(namer, footage.deployments, excerpt, workers, journal)
     for row, (deployment, scan) in enumerate(zip(footage.deployments, scans, strict=True)):
         if isinstance(scan, Failure):
             skipped += [skip(video.name, scan.reason) for video in deployment.chapters]
             continue
         if latest:
             yield latest
-        lost, skipped = skipped + report_damage(deployment, scan.problems), []
+        lost, skipped = skipped + report_damage(deployment, problems_of(scan)), []
         if model and answerer:  # how novel one deployment is says nothing of the next
             judge = Judge(model.calibration, model.novelty, options.get("unknown_share"))
             answerer = replace(answerer, judge=judge)
-        own = places[np.full(len(scan.tracks), row)] if places else None
+        own = places[np.full(len(scan["lengths"]), row)] if places else None
         tracks = _ranked_tracks(deployment, scan, answerer, own)
         boxes = _named(box_table(deployment, scan), tracks)
-        counts = count(boxes, deployment.name, len(scan.times), model.species if model else ())
+        counts = count(boxes, deployment.name, len(scan["times"]), model.species if model else ())
         latest = Survey(boxes, tracks, counts, file_table(deployment, scan), lost)
     if not latest:
         raise none_usable(skipped)
@@ -115,10 +122,14 @@ def survey(
 def _ranked_tracks(
     deployment: Deployment, scan: Scan, answerer: Answerer | None, places: Places | None
 ) -> pd.DataFrame:
-    numbers = {f"{deployment.name}:{track}": track for track in range(1, len(scan.tracks) + 1)}
+    ends = scan["crops"].cumsum()
+    numbers = {f"{deployment.name}:{track}": track for track in range(1, len(ends) + 1)}
     if answerer:
-        pairs = zip(numbers, scan.tracks, strict=True)
-        run = answerer.answer({query: t.scored for query, t in pairs if t.scored}, places)
+        crops = zip(numbers, map(slice, ends - scan["crops"], ends), strict=True)
+        queries = {
+            query: Scored(scan["scores"][own], scan["embeddings"][own]) for query, own in crops
+        }
+        run = answerer.answer(queries, places)
     else:
         run = pd.DataFrame(columns=["query", "rank", *_NO_NAME])
     return run.assign(deployment=deployment.name, track=run["query"].map(numbers).astype(int))

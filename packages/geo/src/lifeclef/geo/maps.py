@@ -14,6 +14,7 @@ from lifeclef.geo.coordinates import UNKNOWN_CRS, WGS84, Positions
 from lifeclef.geo.grids import Grid
 from lifeclef.geo.model import GeoModel
 from lifeclef.geo.points import Points
+from lifeclef.geo.prediction import Asking
 from lifeclef.geo.raster_copies import create_geotiff
 from lifeclef.learn.places import Day, read_day
 
@@ -79,9 +80,10 @@ def _suitability(
     centres = grid.positions(rows.astype(float), columns.astype(float))
     near = np.flatnonzero(model.describer.kilometres_away(centres, margin) <= margin)
     cells = np.full(len(centres), np.nan, np.float32)
-    for batch, sites in model.describe_batches(Points.at(centres[near], np.full(len(near), day))):
+    asking = Asking(model, workers=workers)
+    for batch, sites in asking.batches(Points.at(centres[near], np.full(len(near), day))):
         if (is_land := ~sites.is_bare | (sites.rasters is None)).any():
-            cells[near[batch][is_land]] = model.rates(sites[is_land], workers)[:, column]
+            cells[near[batch][is_land]] = asking.rates(sites[is_land])[:, column]
     return cells.reshape(grid.shape)
 
 

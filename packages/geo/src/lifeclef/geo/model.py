@@ -1,43 +1,38 @@
 """A trained model of where species are."""
 
-from collections.abc import Callable, Iterator
+import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 import msgspec
 import numpy as np
 import pandas as pd
 from safetensors import SafetensorError
 
-from lifeclef.common.arrays import Floats
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import near_spellings
-from lifeclef.common.runs import DEFAULT_TOP, run_from_scores
+from lifeclef.common.runs import DEFAULT_TOP
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import Taxa
-from lifeclef.geo.coverage import read_queries, report_bare
 from lifeclef.geo.features import Describer
 from lifeclef.geo.methods import METHODS
 from lifeclef.geo.methods.base import Method
 from lifeclef.geo.methods.blend import Mixture
-from lifeclef.geo.points import Points
+from lifeclef.geo.prediction import Asking, PointOptions
 from lifeclef.geo.prior import GeoPrior
 from lifeclef.geo.raster_copies import refuse_overlap
-from lifeclef.geo.sites import Sites
 from lifeclef.learn import model_folder
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.prediction import Chunk
-from lifeclef.learn.progress import track
+from lifeclef.learn.skipped import joined
+from lifeclef.learn.unfinished import Written
 from lifeclef.learn.validation import Validation
-from lifeclef.learn.workers import map_threads
 
 TASK = "geo"
 _SUMMARY = "geo.json"
-_RATES_A_PART = 1_000_000  # points x species
-_MOST_POINTS_A_PART = 2048
-_PARTS_A_BATCH = 24
 
 
 @dataclass(frozen=True)
@@ -59,6 +54,7 @@ class GeoModel:
     describer: Describer
     mixture: Mixture
     removed: pd.DataFrame = field(default_factory=pd.DataFrame)  # by the training that made it
+    source: str = ""  # the folder that it was opened from
 
     def __repr__(self) -> str:
         return f"<geo model: {self.card.method}, {len(self.species)} species>"
@@ -72,6 +68,11 @@ class GeoModel:
         """The scores on held-out blocks."""
         return self.card.validation
 
+    @property
+    def identity(self) -> object:
+        """Tell it from other models. Only the card of an opened one has its weights' checksums."""
+        return self.card if self.source else secrets.token_hex()
+
     def with_rasters(self, rasters: PathLike | None) -> "GeoModel":
         """Read the layers from a folder, such as a future climate's."""
         return (
@@ -81,112 +82,46 @@ class GeoModel:
         )
 
     def predict(
-        self,
-        points: Source,
-        *,
-        top: int = DEFAULT_TOP,
-        rasters: PathLike | None = None,
-        crs: str | None = None,
-        workers: int | None = None,
+        self, points: Source, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
     ) -> pd.DataFrame:
         """Rank the species at each point. Those with no position are in `attrs["skipped"]`.
 
         `probability` is the chance that a record made there is of the species.
         """
-        chunks = list(
-            self.predict_chunks(points, top=top, rasters=rasters, crs=crs, workers=workers)
-        )
-        run = pd.concat([chunk.run for chunk in chunks], ignore_index=True)
-        run.attrs["skipped"] = {s.query: s.reason for chunk in chunks for s in chunk.skipped}
-        return run
+        return _whole(self.predict_chunks(points, top=top, **options))
 
     def predict_chunks(
-        self,
-        points: Source,
-        *,
-        top: int = DEFAULT_TOP,
-        rasters: PathLike | None = None,
-        crs: str | None = None,
-        workers: int | None = None,
+        self, points: Source, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
     ) -> Iterator[Chunk]:
         """Yield what `predict` returns, a few hundred points at a time."""
-        if top < 1:
-            raise LifeclefError("top must be at least 1.")
-        names = pd.array(self.species, dtype="str")
-        ids = pd.array([self.card.class_ids.get(name, "") for name in self.species], dtype="str")
+        return Asking.of(self, top, options).chunks(points)
 
-        def ranked(queries: "pd.Series[str]", rates: Floats) -> pd.DataFrame:
-            probabilities = rates / rates.sum(axis=1, keepdims=True)
-            run = run_from_scores(queries.tolist(), self.species, probabilities, top)
-            if self.card.class_ids:
-                run["class_id"] = ids.take(pd.Index(names).get_indexer(pd.Index(run["species"])))
-            return run
-
-        return self.with_rasters(rasters)._chunks(points, crs, ranked, workers)
-
-    def suitability(
+    def write_predictions(
         self,
         points: Source,
+        out: PathLike,
         *,
-        rasters: PathLike | None = None,
-        crs: str | None = None,
-        workers: int | None = None,
-    ) -> pd.DataFrame:
+        top: int = DEFAULT_TOP,
+        overwrite: bool = False,
+        **options: Unpack[PointOptions],
+    ) -> Written:
+        """Write what `predict` returns. An interrupted call goes on where it stopped."""
+        return Asking.of(self, top, options).write(points, out, overwrite)
+
+    def suitability(self, points: Source, **options: Unpack[PointOptions]) -> pd.DataFrame:
         """Give each point's `id`, and each species' chance of being recorded by a visit there."""
-        chunks = self.suitability_chunks(points, rasters=rasters, crs=crs, workers=workers)
-        return pd.concat([chunk.run for chunk in chunks], ignore_index=True)
+        return _whole(Asking.of(self, None, options).chunks(points))
 
-    def suitability_chunks(
+    def write_suitability(
         self,
         points: Source,
+        out: PathLike,
         *,
-        rasters: PathLike | None = None,
-        crs: str | None = None,
-        workers: int | None = None,
-    ) -> Iterator[Chunk]:
-        def wide(queries: "pd.Series[str]", rates: Floats) -> pd.DataFrame:
-            table = pd.DataFrame(rates, columns=list(self.species))
-            return pd.concat([queries.reset_index(drop=True), table], axis="columns")
-
-        return self.with_rasters(rasters)._chunks(points, crs, wide, workers)
-
-    def _chunks(
-        self,
-        source: Source,
-        crs: str | None,
-        as_rows: Callable[["pd.Series[str]", Floats], pd.DataFrame],
-        workers: int | None,
-    ) -> Iterator[Chunk]:
-        points, skipped = read_queries(source, self.describer, crs)
-        ids, bare = points.rows["id"], []
-        for rows, sites in self.describe_batches(points):
-            rates, queries = self.rates(sites, workers), ids.iloc[rows]
-            bare.append(sites.is_bare)
-            for part in self._parts(len(sites)):
-                yield Chunk(as_rows(queries.iloc[part], rates[part]), skipped)
-                skipped = []
-        report_bare(points[np.concatenate(bare)], "point")
-
-    def describe_batches(self, points: Points) -> Iterator[tuple[slice, Sites]]:
-        """Yield the points as sites, as many at a time as `rates` has the memory for."""
-        starts = range(0, len(points), self._part_size * _PARTS_A_BATCH)
-        for start in track(starts, len(starts), "Predicting"):
-            rows = slice(start, start + starts.step)
-            yield rows, self.describer(points[rows])
-
-    def rates(self, sites: Sites, workers: int | None = None) -> Floats:
-        """Give (sites, species) suitabilities. Sites that are the same are worked out once."""
-        keys = np.ascontiguousarray(sites.features).view(f"V{sites.features[0].nbytes}").ravel()
-        _, firsts, repeats = np.unique(keys, return_index=True, return_inverse=True)
-        jobs = [partial(self.mixture.rates, sites[firsts[p]]) for p in self._parts(len(firsts))]
-        return np.vstack(list(map_threads(jobs, workers)), dtype=np.float32)[repeats]
-
-    @property
-    def _part_size(self) -> int:
-        return int(np.clip(_RATES_A_PART // len(self.species), 16, _MOST_POINTS_A_PART))
-
-    def _parts(self, count: int) -> list[slice]:
-        return [slice(at, at + self._part_size) for at in range(0, count, self._part_size)]
+        overwrite: bool = False,
+        **options: Unpack[PointOptions],
+    ) -> Written:
+        """Write what `suitability` returns. An interrupted call goes on where it stopped."""
+        return Asking.of(self, None, options).write(points, out, overwrite)
 
     def find_species(self, name: str) -> int:
         """Give a species' place among the model's, however it is spelt."""
@@ -220,6 +155,11 @@ class GeoModel:
         model_folder.write_model(Path(out), self.card, write_parts, write_lists, overwrite)
 
 
+def _whole(chunks: Iterator[Chunk]) -> pd.DataFrame:
+    parts = list(chunks)
+    return joined((part.run for part in parts), (part.skipped for part in parts))
+
+
 def load(folder: PathLike) -> GeoModel:
     """Open a model folder. That runs none of its contents as code."""
     folder = Path(folder)
@@ -228,6 +168,12 @@ def load(folder: PathLike) -> GeoModel:
     try:
         summary = msgspec.json.decode((folder / _SUMMARY).read_bytes(), type=Summary)
         members = {name: kinds[name].load(folder / name) for name in summary.weights}
-        return GeoModel(card, summary, Describer.load(folder), Mixture(members, summary.weights))
+        return GeoModel(
+            card,
+            summary,
+            Describer.load(folder),
+            Mixture(members, summary.weights),
+            source=str(folder),
+        )
     except (msgspec.DecodeError, SafetensorError, KeyError, OSError, TypeError) as error:
         raise model_folder.damaged(folder, error) from error

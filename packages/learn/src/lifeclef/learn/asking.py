@@ -22,6 +22,7 @@ from lifeclef.learn.stream import Judge, Judged, UnknownShare, stretches
 from lifeclef.learn.taxonomy import HigherTaxa, Lineages, with_taxonomy
 from lifeclef.learn.watch import find_watched
 from lifeclef.learn.whereabouts import OwnPrior
+from lifeclef.learn.workers import Workers
 
 if TYPE_CHECKING:
     from lifeclef.learn.model import Model
@@ -42,7 +43,7 @@ class PredictOptions(AnswerOptions, total=False):
     per: Per  # "file", or "observation" to pool each one's files
     at: Position | None  # where all the files were made, for a prior
     date: Day | None  # and when
-    workers: int | None  # processes: one a core
+    workers: Workers  # processes, by default one a core; or a Cluster
 
 
 @dataclass(frozen=True)

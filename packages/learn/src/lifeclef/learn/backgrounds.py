@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.observations import NO_LINK, join_links
-from lifeclef.learn.cache import extract_all
+from lifeclef.learn.extraction import extract_all
 from lifeclef.learn.method import Examples, Extractor
 
 log = logging.getLogger(__name__)

@@ -1,54 +1,24 @@
-"""Features on disk, so that a second or an interrupted training does not decode again."""
+"""The cache: its keys, and files that are known to be whole."""
 
 import hashlib
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-import platformdirs
-import safetensors.numpy
-
-from lifeclef.common.outputs import staged_file
-from lifeclef.learn.method import Extractor, Features
-from lifeclef.learn.progress import track
-from lifeclef.learn.workers import Failure, map_files
+from lifeclef.learn.cache_space import cache_root, lease
+from lifeclef.learn.cache_space import clear as clear
+from lifeclef.learn.cache_space import usage as usage
 
 
 def cache_folder() -> Path:
-    """Give `LIFECLEF_CACHE`, or the system's place for caches."""
-    return Path(os.environ.get("LIFECLEF_CACHE") or platformdirs.user_cache_dir("lifeclef"))
+    """Give the cache's folder, whose files then stay in place while this process lives.
 
-
-@dataclass(frozen=True)
-class CachedFeatures:
-    """Files' features, read when asked for."""
-
-    entries: Sequence[Path]
-
-    def __getitem__(self, row: int) -> Features:
-        return safetensors.numpy.load_file(self.entries[row])
-
-
-def extract_all(
-    extractor: Extractor, paths: Sequence[str], workers: int | None = None
-) -> tuple[CachedFeatures, dict[int, str]]:
-    """Extract what the cache lacks. Gives the features, and why some rows have none."""
-    folder = cache_folder() / "features" / digest(repr(extractor))
-    keys = (digest(file_state(Path(path))) for path in paths)
-    entries = [folder / key[:2] / f"{key[2:]}.safetensors" for key in keys]
-    lacking = [row for row, entry in enumerate(entries) if not _is_whole(entry)]
-    outcomes = map_files(extractor, [paths[row] for row in lacking], workers)
-    failures = {}
-    for outcome, row in zip(track(outcomes, len(lacking), "Reading"), lacking, strict=True):
-        if isinstance(outcome, Failure):
-            failures[row] = outcome.reason
-            continue
-        with staged_file(entries[row], overwrite=True) as scratch:
-            tensors = {name: np.asarray(array, order="C") for name, array in outcome.items()}
-            scratch.write_bytes(safetensors.numpy.save(tensors))
-    return CachedFeatures(entries), failures
+    A file is trimmed only if it lies below one of `cache_space.KINDS`, under a digest's name.
+    """
+    root = cache_root()
+    lease(root)
+    return root
 
 
 def digest(text: str) -> str:
@@ -65,9 +35,32 @@ def file_state(path: Path) -> str:
     return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _is_whole(entry: Path) -> bool:
+def is_whole(path: Path) -> bool:
+    """Say whether a file is there, and as `sealed` left it."""
+    with suppress(OSError):
+        return _seal(path).read_bytes() == _checksum(path)
+    return False
+
+
+@contextmanager
+def sealed(path: Path) -> Iterator[Path]:
+    """Give a scratch name for a file of the cache. If another run makes it first, that stays."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".lifeclef-{secrets.token_hex(6)}.partial")
     try:
-        with safetensors.safe_open(entry, "numpy"):
-            return True
-    except (OSError, safetensors.SafetensorError):
-        return False
+        yield scratch
+        checksum = _checksum(scratch)
+        if not is_whole(path):
+            _seal(path).write_bytes(checksum)
+            scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _seal(path: Path) -> Path:
+    return path.with_name(f"{path.name}.sha256")
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()

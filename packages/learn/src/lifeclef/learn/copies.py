@@ -10,7 +10,7 @@ from PIL import Image
 from lifeclef.common.arrays import Ints
 from lifeclef.common.media import PICTURES, split_suffix
 from lifeclef.common.observations import NO_LINK
-from lifeclef.learn.cache import extract_all
+from lifeclef.learn.extraction import extract_all
 from lifeclef.learn.method import Extractor, Features
 from lifeclef.learn.pixels import read_picture
 from lifeclef.learn.vectors import unit

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Protocol, SupportsIndex
+from typing import ClassVar, Protocol, SupportsIndex
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class Extractor(Part, ABC):
 
     A frozen dataclass: its `repr` is the cache's key, so it must change when the result does.
     """
+
+    is_frozen_network: ClassVar[bool] = False  # if so, `predict` and `detect` cache it too
 
     @abstractmethod
     def __call__(self, path: Path) -> Features: ...

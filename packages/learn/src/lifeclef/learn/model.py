@@ -1,8 +1,9 @@
 """A trained identifier."""
 
+import secrets
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
@@ -11,22 +12,23 @@ import pandas as pd
 from safetensors import SafetensorError
 
 from lifeclef.common.arrays import Floats
-from lifeclef.common.csv_writing import append_csv, write_csv
-from lifeclef.common.outputs import refuse_existing, staged_text
+from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import SpeciesList
 from lifeclef.learn import model_folder
 from lifeclef.learn.asking import Answerer, AnswerOptions, PredictOptions
 from lifeclef.learn.calibration import Calibration
+from lifeclef.learn.journal import Journal
 from lifeclef.learn.method import Extractor, Scored, Scorer
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.novelty.detector import NoveltyDetector
 from lifeclef.learn.prediction import Chunk, predict_chunks
 from lifeclef.learn.prior import Places
 from lifeclef.learn.scoring import FileScorer
-from lifeclef.learn.skipped import Skipped, write_skipped
+from lifeclef.learn.skipped import Skipped, joined, write_skipped
 from lifeclef.learn.task import Task
+from lifeclef.learn.unfinished import Written, writing
 from lifeclef.learn.validation import HeldOut, Validation
 from lifeclef.learn.views import weigh_views
 from lifeclef.learn.watch import watch_list
@@ -51,9 +53,8 @@ class Findings:
     skipped: Sequence[Skipped] = ()
     suspects: pd.DataFrame = field(default_factory=pd.DataFrame)  # likely label errors
     rejected: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the noisy data
-    training: "TrainingSet | None" = (
-        None  # these three are not saved: tasks and reports build on them
-    )
+    # These three are not saved: tasks and reports build on them.
+    training: "TrainingSet | None" = None
     held_out: HeldOut | None = None
     probabilities: Floats | None = None  # of `held_out.sample`
 
@@ -77,6 +78,7 @@ class Model:
     findings: Findings = Findings()  # of the training that just made it
     novelty: NoveltyDetector | None = None
     whereabouts: Whereabouts | None = None
+    source: str = ""  # the folder or name that it was opened by
 
     def __repr__(self) -> str:
         return f"<{self.card.task} model: {self.card.method}, {len(self.species)} species>"
@@ -90,6 +92,11 @@ class Model:
         """The cross-validated scores."""
         return self.card.validation
 
+    @property
+    def identity(self) -> object:
+        """Tell it from other models. Only the card of an opened one has its weights' checksums."""
+        return (self.card, self.extractor) if self.source else secrets.token_hex()
+
     def remarks(self) -> list[str]:
         """Give what a task has to add to the summary of a training."""
         return []
@@ -101,11 +108,35 @@ class Model:
         `unknown_share="auto"`, the share that was found is in `attrs["unknown_share"]`.
         """
         chunks = list(self.predict_chunks(data, **options))
-        run = pd.concat([chunk.run for chunk in chunks], ignore_index=True)
-        run.attrs["skipped"] = {s.query: s.reason for chunk in chunks for s in chunk.skipped}
+        run = joined((chunk.run for chunk in chunks), (chunk.skipped for chunk in chunks))
         if chunks[-1].unknown_share is not None:
             run.attrs["unknown_share"] = chunks[-1].unknown_share
         return run
+
+    def write_predictions(
+        self,
+        data: Data,
+        out: PathLike,
+        *,
+        watch: SpeciesList | None = None,
+        overwrite: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Written:
+        """Write what `predict` returns as a CSV file, and what `watch` returns beside it.
+
+        Memory does not grow with the data, and an interrupted call goes on where it stopped.
+        """
+        lists, beside = (watch, options.get("taxonomy")), [watch_list(out)]
+        with writing(
+            out, self.source, data, overwrite=overwrite, companions=beside, also_read=lists
+        ) as run:
+            run.journal.begin("predict", self.identity)
+            for chunk in self._chunks(data, watch, options, run.journal):
+                run.append(chunk.run)
+                run.skipped += chunk.skipped
+            if chunk.watch_list is not None:
+                run.append(chunk.watch_list, watch_list(out))
+        return Written(run.skipped, chunk.unknown_share)
 
     def watch(
         self, data: Data, species: SpeciesList, **options: Unpack[PredictOptions]
@@ -118,10 +149,20 @@ class Model:
         self, data: Data, watch: SpeciesList | None = None, **options: Unpack[PredictOptions]
     ) -> Iterator[Chunk]:
         """Yield what `predict` and `watch` return, at most a thousand queries at a time."""
+        return self._chunks(data, watch, options, None)
+
+    def _chunks(
+        self,
+        data: Data,
+        watch: SpeciesList | None,
+        options: PredictOptions,
+        journal: Journal | None,
+    ) -> Iterator[Chunk]:
         answerer = Answerer.of(self, options, watch)
         records = read_records(data, self.task.suffixes)
         records["weight"] = weigh_views(records["view"], self.card.view_weights)
-        return predict_chunks(FileScorer(self.extractor, self.scorer), records, answerer, options)
+        score_file = FileScorer(self.extractor, self.scorer)
+        return predict_chunks(score_file, records, answerer, options, journal)
 
     def answer(
         self,
@@ -158,36 +199,8 @@ def load_model(task: Task, folder: Path) -> Model:
             for name, (kind, file) in _SHARED_PARTS.items()
             if file in card.parts
         }
-        return Model(task, card, method.extractor(folder), method.load(folder), **parts)
+        return Model(
+            task, card, method.extractor(folder), method.load(folder), source=str(folder), **parts
+        )
     except (msgspec.ValidationError, SafetensorError, OSError, TypeError) as error:
         raise model_folder.damaged(folder, error) from error
-
-
-def write_predictions(
-    chunks: Iterator[Chunk], out: PathLike, *, overwrite: bool = False
-) -> list[Skipped]:
-    """Stream chunks into a CSV file. Skipped files are returned, and listed beside it."""
-    return write_chunks(chunks, out, overwrite=overwrite).skipped
-
-
-def write_chunks(chunks: Iterator[Chunk], out: PathLike, *, overwrite: bool = False) -> Chunk:
-    """Write the run and the lists beside it. Gives the last chunk, with all the skipped files."""
-    skipped: list[Skipped] = []
-    lists = skipped_list(out), watch_list(out)
-    for path in lists:
-        refuse_existing(path, overwrite)
-    with staged_text(Path(out), overwrite) as file:
-        for chunk in chunks:
-            append_csv(chunk.run, file)
-            skipped += chunk.skipped
-    for path in lists:
-        path.unlink(missing_ok=True)
-    write_skipped(skipped, skipped_list(out))
-    if chunk.watch_list is not None:
-        write_csv(chunk.watch_list, watch_list(out))
-    return replace(chunk, skipped=skipped)
-
-
-def skipped_list(out: PathLike) -> Path:
-    """Give the file that lists what the predictions in `out` lack."""
-    return Path(out).parent / f"{Path(out).stem}.skipped.csv"

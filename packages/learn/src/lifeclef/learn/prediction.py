@@ -8,10 +8,12 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.queries import Per, observation_ids
 from lifeclef.common.runs import QUERY_IDS
 from lifeclef.learn.asking import Answerer, PredictOptions, Stretch
+from lifeclef.learn.journal import Journal
 from lifeclef.learn.method import Scored
 from lifeclef.learn.places import Day, Position, locate
 from lifeclef.learn.prior import Places
@@ -41,9 +43,10 @@ def predict_chunks(
     records: pd.DataFrame,
     answerer: Answerer,
     options: PredictOptions,
+    journal: Journal | None = None,
 ) -> Iterator[Chunk]:
     """Answer each file, or each stated observation with its files' mean by their `weight`."""
-    per, workers = options.get("per", "file"), options.get("workers")
+    per = options.get("per", "file")
     records = _in_order_of_queries(records, per)
     records["number"], targets = pd.factorize(records["target"])
     stated = [name for name in QUERY_IDS if per == "file" and (records[name] != "").any()]
@@ -52,7 +55,8 @@ def predict_chunks(
         log.warning("%s: %s.", query, problem)  # its sidecar's ids are lost, not its answer
     places = _places(records, answerer, options.get("at"), options.get("date"))
     skipped: list[Skipped] = []
-    stream = _scored_stretches(score_file, records, places, workers, skipped)
+    outcomes = map_files(score_file, records["path"], options.get("workers"), journal)
+    stream = _scored_stretches(outcomes, records, places, skipped)
     answering, watch_list, is_empty = answerer.answering, None, True
     for numbers, judged in answerer.answers(stream):
         queries, is_empty = targets[numbers].tolist(), False
@@ -86,22 +90,21 @@ def _places(
 
 
 def _scored_stretches(
-    score_file: FileScorer,
+    scored_files: Iterator[dict[str, Floats] | Failure],
     records: pd.DataFrame,
     places: Places | None,
-    workers: int | None,
     skipped: list[Skipped],
 ) -> Iterator[Stretch]:
-    """Score the files. Those that fail are added to `skipped`."""
-    paths, names = records["path"].tolist(), records["query"].tolist()
-    outcomes = enumerate(track(map_files(score_file, paths, workers), len(paths), "Scoring"))
-    for stretch in stretches(len(paths)):
+    """Gather the files' scores. Those that failed are added to `skipped`."""
+    count = len(records)
+    outcomes = enumerate(track(scored_files, count, "Scoring"))
+    for stretch in stretches(count):
         usable = {}
         # The last stretch asks for more than there is, which lets the workers go.
-        wanted = None if stretch.stop == len(paths) else stretch.stop - stretch.start
+        wanted = None if stretch.stop == count else stretch.stop - stretch.start
         for row, outcome in islice(outcomes, wanted):
             if isinstance(outcome, Failure):
-                skipped.append(skip(names[row], outcome.reason))
+                skipped.append(skip(records["query"].iloc[row], outcome.reason))
             else:
                 usable[row] = outcome
         if usable:
@@ -112,11 +115,19 @@ def _scored_stretches(
             yield Stretch(scored, queries, weights, places and places[rows])
 
 
+def each_file_once(records: pd.DataFrame) -> pd.DataFrame:
+    """Drop repeated rows, and fail if two files would have one name in the answers."""
+    records = records.drop_duplicates(["query", "path"], ignore_index=True)
+    if len(repeated := records.loc[records["query"].duplicated(), "query"]):
+        raise LifeclefError(
+            f"Two files are both called {repeated.iloc[0]}: give the folder that holds both."
+        )
+    return records
+
+
 def _in_order_of_queries(records: pd.DataFrame, per: Per) -> pd.DataFrame:
     """Name each record's query in `target`, and bring each query's records together."""
-    records = records.drop_duplicates(["query", "path"])
-    if len(repeated := records.loc[records["query"].duplicated(), "query"]):
-        raise LifeclefError(f"Two files are both called {repeated.iloc[0]}: predict them apart.")
+    records = each_file_once(records)
     if per == "file":
         return records.assign(target=records["query"])
     if per != "observation":

@@ -32,4 +32,6 @@ def track(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
         redirect_stdout=False,
         disable=not console.is_terminal or current_thread() is not main_thread(),
     ) as bar:
+        if not bar.disable:
+            console.show_cursor()  # or a killed run, or worker, would leave it hidden
         yield from bar.track(items, total=total, description=label)

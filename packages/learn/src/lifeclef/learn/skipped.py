@@ -1,7 +1,7 @@
 """The files that a command had to leave out."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.tables import PathLike
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,18 @@ def none_usable(skipped: Sequence[Skipped]) -> LifeclefError:
     return LifeclefError(
         f"No file can be used; the first, {skipped[0].query}: {skipped[0].reason}."
     )
+
+
+def joined(tables: Iterable[pd.DataFrame], skipped: Iterable[list[Skipped]]) -> pd.DataFrame:
+    """Join a run's parts, with the reasons for what it lacks in `attrs["skipped"]`."""
+    whole = pd.concat(tables, ignore_index=True)
+    whole.attrs["skipped"] = {one.query: one.reason for some in skipped for one in some}
+    return whole
+
+
+def skipped_list(out: PathLike) -> Path:
+    """Give the file that lists what the table in `out` lacks."""
+    return Path(out).parent / f"{Path(out).stem}.skipped.csv"
 
 
 def write_skipped(skipped: Sequence[Skipped], path: Path) -> None:

@@ -14,8 +14,8 @@ from lifeclef.common.observations import find_links, join_links
 from lifeclef.common.records import read_records, unify_species, with_exif
 from lifeclef.common.tables import NO_VALUE, Data
 from lifeclef.learn.backgrounds import anonymous, join_shared_backgrounds
-from lifeclef.learn.cache import extract_all
 from lifeclef.learn.copies import same_picture
+from lifeclef.learn.extraction import extract_all
 from lifeclef.learn.method import NO_SPECIES, Examples, Extractor, Method
 from lifeclef.learn.skipped import Skipped, none_usable, skip
 from lifeclef.learn.task import Task
