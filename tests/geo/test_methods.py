@@ -11,7 +11,7 @@ from sklearn.linear_model import PoissonRegressor
 
 from lifeclef import geo
 from lifeclef.common.evaluation import evaluate
-from lifeclef.geo.methods import Blend, Cnn, Frequency, GaussianProcess, Maxent, Mlp, Stack, Trees
+from lifeclef.geo.methods import GaussianProcess, Mlp, Stack
 from lifeclef.geo.methods.blend import choose_weights
 from lifeclef.geo.methods.kernel import Kernel, likelihood_gradient
 from lifeclef.geo.methods.maxent import maximise_entropy
@@ -20,19 +20,6 @@ from lifeclef.geo.survey import Survey, gather_visits
 from lifeclef.learn.schedule import Schedule
 
 BRIEF = Training(Schedule(epochs=0, least_steps=40, batch=64, rate=8e-3), width=64)
-QUICK = {
-    "blend": Blend((Frequency(), Maxent())),
-    "trees": Trees(rounds=20, rate=0.2),
-    "mlp": Mlp(BRIEF),
-    "cnn": Cnn(16, BRIEF),
-    "gp": GaussianProcess(steps=5, most_centres=200),
-    "stack": Stack(GaussianProcess(steps=3), BRIEF),
-}
-
-
-@pytest.fixture(scope="module")
-def sets(occurrences):
-    return geo.split(occurrences, test_share=0.3)
 
 
 @pytest.fixture(scope="module")
@@ -42,25 +29,9 @@ def survey(country, geo_model):
     return Survey(model.describer(visits), presence, visits.positions.blocks(40)[0])
 
 
-@pytest.mark.parametrize("name", geo.METHODS)
-def test_every_method_keeps_the_contract(name, sets, country, tmp_path):
-    method = QUICK.get(name, name)
-    model = geo.train(sets.train, tmp_path / "model", rasters=country / "rasters", method=method)
-    run = model.predict(sets.test)
-    mrr = evaluate(run, sets.test)["mrr"]
-    assert mrr < 0.42 if name == "frequency" else mrr > 0.5
-    assert mrr == pytest.approx(model.validation.figures["mrr"].value, abs=0.08)
-    assert (run["probability"] > 0).all()
-    assert run.groupby("query")["probability"].sum().to_numpy() == pytest.approx(1, abs=1e-5)
-    loaded = geo.load((tmp_path / "model").rename(tmp_path / "moved"))
-    pd.testing.assert_frame_equal(loaded.predict(sets.test.drop(columns="species")), run)
-    alone = loaded.predict(sets.test.tail(1))["probability"].to_numpy()
-    assert alone == pytest.approx(run["probability"].tail(len(alone)).to_numpy(), abs=1e-5)
-
-
 def test_the_seed_decides_whatever_the_workers_and_the_rows_order(occurrences):
     def answers(rows, seed, workers):
-        model = geo.train(rows, method=QUICK["mlp"], seed=seed, workers=workers)
+        model = geo.train(rows, method=Mlp(BRIEF), seed=seed, workers=workers)
         return model.suitability(occurrences.head(20))
 
     first = answers(occurrences, 1, workers=1)
@@ -151,7 +122,7 @@ def test_balance_lifts_the_rare_species(occurrences):
 
 def test_other_taxa_teach_the_network_and_are_never_answers(occurrences, country, survey):
     others = occurrences.assign(species="Bufo " + occurrences["species"].str.replace(" ", "-"))
-    settings = {"rasters": country / "rasters", "method": QUICK["stack"]}
+    settings = {"rasters": country / "rasters", "method": Stack(GaussianProcess(steps=3), BRIEF)}
     model = geo.train(occurrences, other_taxa=pd.concat([others, occurrences]), **settings)
     assert set(model.species) == set(occurrences["species"])
     few, method = survey[np.arange(0, len(survey), 12)], Mlp(replace(BRIEF, other_weight=3))

@@ -1,100 +1,150 @@
-"""What every method of every task must do."""
+"""What every method of every task must do. A new task or method is found by itself."""
 
 import json
+import pkgutil
 import shutil
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from lifeclef.app.task_commands import TASKS
+import lifeclef
+from lifeclef import geo
 from lifeclef.common.evaluation import evaluate
-from lifeclef.common.records import read_records
 from lifeclef.common.splits import split
-from lifeclef.learn.model import Model
+from lifeclef.geo.synthetic import write_country
+from lifeclef.learn.schedule import Schedule
 from tiny_networks import offline
 
-METHODS = [(name, method) for name, entry in TASKS.items() for method in entry.load().methods]
-FROM_SCRATCH = ("bird", "cnn")
+PACKAGES = [
+    import_module(f"lifeclef.{one.name}") for one in pkgutil.iter_modules(lifeclef.__path__)
+]
+TASKS = {one.__name__.partition(".")[2]: one for one in PACKAGES if hasattr(one, "train")}
+METHODS = [(name, method) for name, task in TASKS.items() for method in task.METHODS]
+FROM_SCRATCH, BLIND_TO_THE_PLACE = ("bird", "cnn"), ("geo", "frequency")
+BRIEF = {
+    "schedule": Schedule(epochs=0, least_steps=40, batch=64, rate=8e-3),
+    "width": 64,
+    "size": 16,
+    "steps": 3,
+    "most_centres": 200,
+    "rounds": 20,
+}
+
+
+def brief(settings):
+    """Shorten a geo method, wherever its settings lie."""
+    if isinstance(settings, tuple):
+        return tuple(map(brief, settings))
+    if not is_dataclass(settings):
+        return settings
+    return replace(settings, **{k: BRIEF.get(k, brief(v)) for k, v in vars(settings).items()})
 
 
 @dataclass
 class Trained:
-    train: object
-    model: Model
+    name: tuple[str, str]
+    task: ModuleType
+    train: Callable
+    model: object
     folder: Path
     test: pd.DataFrame
     run: pd.DataFrame
 
 
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Each task's synthetic training and test sets, and the options that it trains with."""
+    made = {}
+    for name, task in TASKS.items():
+        folder = tmp_path_factory.mktemp(name) / "data"
+        if task is geo:
+            write_country(folder)
+            sets = geo.split(folder / "occurrences.csv", test_share=0.3)
+            made[name] = sets, {"rasters": folder / "rasters"}
+        else:
+            import_module(f"lifeclef.{name}.synthetic").write_species_folders(folder, each=9)
+            made[name] = split(folder), {}
+    return made
+
+
 @pytest.fixture(scope="module", params=METHODS, ids="-".join)
-def trained(request, tmp_path_factory):
+def trained(request, data, tmp_path_factory):
     name, method = request.param
-    folder = tmp_path_factory.mktemp(name)
-    import_module(f"lifeclef.{name}.synthetic").write_species_folders(folder / "data", each=9)
-    sets, task = split(folder / "data"), TASKS[name].load()
-    method = offline(task.methods[method], folder, steps=20 if request.param == FROM_SCRATCH else 4)
+    task, (sets, options), folder = TASKS[name], data[name], tmp_path_factory.mktemp(name)
+    method, steps = task.METHODS[method], 20 if request.param == FROM_SCRATCH else 4
+    method = brief(method) if task is geo else offline(method, folder, steps)
 
-    def train(out=None, **options):
-        return task.train(sets.train, out, method=method, seed=3, **options)
+    def train(out=None, *, workers):
+        return task.train(sets.train, out, method=method, seed=3, workers=workers, **options)
 
-    model = train(folder / "model")
-    return Trained(train, model, folder / "model", sets.test, model.predict(sets.test))
+    model = train(folder / "model", workers=2)
+    run = model.predict(sets.test, workers=1)
+    return Trained(request.param, task, train, model, folder / "model", sets.test, run)
 
 
 def assert_same(run, other):
     pd.testing.assert_frame_equal(run.reset_index(drop=True), other, atol=1e-5, rtol=0)
 
 
+def test_every_task_is_found():
+    assert TASKS.keys() >= {"bird", "fish", "geo", "plant"}
+
+
 def test_it_learns_and_knows_how_well(trained):
-    mrr = evaluate(trained.run, trained.test).score
-    assert mrr > 0.7  # chance is 0.41
-    assert trained.model.validation.figures["mrr"].value == pytest.approx(mrr, abs=0.2)
+    mrr = evaluate(trained.run, trained.test)["mrr"]
+    least, error = (0.5, 0.08) if trained.task is geo else (0.7, 0.2)  # chance: 0.29 and 0.41
+    assert (mrr > least) == (trained.name != BLIND_TO_THE_PLACE)
+    assert trained.model.validation.figures["mrr"].value == pytest.approx(mrr, abs=error)
 
 
 def test_its_predictions_have_the_fixed_form(trained):
-    run = trained.run
-    assert list(run)[:6] == ["query", "rank", "species", "probability", "unknown", "accepted"]
-    queries = run.groupby("query")
-    assert np.allclose(queries["probability"].sum() + queries["unknown"].first(), 1)
+    run, queries = trained.run, trained.run.groupby("query")
+    assert list(run)[:4] == ["query", "rank", "species", "probability"]
+    assert (queries.size() == len(trained.model.species)).all()
     assert queries["probability"].is_monotonic_decreasing.all()
-    assert not run["accepted"][run["rank"] > 1].any()
+    if trained.task is geo:
+        assert (run["probability"] > 0).all()
+        assert np.allclose(queries["probability"].sum(), 1)
+    else:
+        assert list(run)[4:6] == ["unknown", "accepted"]
+        assert np.allclose(queries["probability"].sum() + queries["unknown"].first(), 1)
+        assert not run["accepted"][run["rank"] > 1].any()
 
 
-def test_a_moved_model_answers_the_same_without_the_cache(trained, tmp_path, monkeypatch):
+def test_a_moved_model_answers_the_same_in_workers_without_the_cache(
+    trained, tmp_path, monkeypatch
+):
     monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "empty"))
-    moved = shutil.copytree(trained.folder, tmp_path / "moved")
-    loaded = trained.model.task.load(moved)
+    loaded = trained.task.load(shutil.copytree(trained.folder, tmp_path / "moved"))
     assert loaded.validation == trained.model.validation
-    assert_same(trained.run, loaded.predict(trained.test))
+    assert_same(trained.run, loaded.predict(trained.test, workers=2))
 
 
 def test_its_folder_holds_only_data(trained):
     parts = json.loads((trained.folder / "model.json").read_text())["parts"]
     files = {p.relative_to(trained.folder).as_posix() for p in trained.folder.rglob("*.*")}
-    assert files - {"suspects.csv"} == {"model.json", *parts}
-    assert {Path(name).suffix for name in parts} <= {".safetensors", ".onnx", ".tflite"}
+    assert files - {"suspects.csv", "rejected.csv"} == {"model.json", *parts}
+    data = {".safetensors", ".onnx", ".tflite", ".json", ".ubj", ".tif"}
+    assert {Path(name).suffix for name in parts} <= data
 
 
-def test_the_same_seed_gives_the_same_answers_with_any_number_of_workers(
-    trained, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path))
+def test_the_same_seed_gives_the_same_answers_with_any_number_of_workers(trained):
     assert_same(trained.run, trained.train(workers=1).predict(trained.test, workers=1))
 
 
-def test_a_file_gets_the_same_answer_alone_and_without_its_label(trained):
-    last = trained.test.tail(1)
-    alone = trained.model.predict(last[["path", "query"]])
-    assert_same(trained.run[trained.run["query"] == last["query"].iloc[0]], alone)
-
-
-def test_its_scorer_gives_the_same_scores_and_embeddings_in_a_batch(trained):
-    scorer, extractor = trained.model.scorer, trained.model.extractor
-    records = [extractor(Path(path)) for path in read_records(trained.test)["path"][:3]]
-    batch, alone = scorer.score(records), scorer.score(records[2:])
-    assert batch.scores[2:] == pytest.approx(alone.scores, abs=1e-4)
-    assert batch.embeddings[2:] == pytest.approx(alone.embeddings, abs=1e-4)
+def test_a_record_gets_the_same_answer_alone_as_in_a_batch_with_its_label(trained):
+    last = trained.test.tail(1).drop(columns="species")
+    alone = trained.model.predict(last, workers=1)
+    assert_same(trained.run.tail(len(trained.model.species)), alone)
+    if trained.task is not geo:  # files are scored singly, but in batches for training
+        scorer, extractor = trained.model.scorer, trained.model.extractor
+        records = [extractor(Path(path)) for path in trained.test["path"][:3]]
+        batch, alone = scorer.score(records), scorer.score(records[2:])
+        assert batch.scores[2:] == pytest.approx(alone.scores, abs=1e-4)
+        assert batch.embeddings[2:] == pytest.approx(alone.embeddings, abs=1e-4)

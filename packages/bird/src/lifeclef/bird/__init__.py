@@ -9,6 +9,8 @@ from lifeclef.bird.patches import MFCC
 from lifeclef.bird.task import BirdTask
 from lifeclef.common.media import SOUNDS
 
+__all__ = ["METHODS", "TASK", "configure", "load", "train"]
+
 TASK = BirdTask(
     "bird",
     SOUNDS,
@@ -21,6 +23,7 @@ TASK = BirdTask(
         "encoder": OwnEncoder(),
     },
 )
+METHODS = TASK.methods
 train = TASK.train
 load = TASK.load
 configure = TASK.configure

@@ -8,7 +8,7 @@ from lifeclef.fish.frozen import FrozenCentre
 from lifeclef.fish.masks import motion
 from lifeclef.fish.task import FishTask
 
-__all__ = ["TASK", "Excerpt", "load", "motion", "train"]
+__all__ = ["METHODS", "TASK", "Excerpt", "configure", "load", "motion", "train"]
 
 TASK = FishTask(
     "fish",
@@ -20,5 +20,7 @@ TASK = FishTask(
         "colour": Colour(),
     },
 )
+METHODS = TASK.methods
 train = TASK.train
 load = TASK.load
+configure = TASK.configure

@@ -8,6 +8,8 @@ from lifeclef.plant.fisher import Fisher
 from lifeclef.plant.frozen import FrozenBackbone
 from lifeclef.plant.shape import Shape
 
+__all__ = ["METHODS", "TASK", "configure", "load", "train"]
+
 TASK = Task(
     "plant",
     PICTURES,
@@ -20,5 +22,7 @@ TASK = Task(
         "ensemble-cnn": PlantEnsemble(cnn=FineTuned()),
     },
 )
+METHODS = TASK.methods
 train = TASK.train
 load = TASK.load
+configure = TASK.configure
