@@ -12,7 +12,7 @@ from benchmarks.programs import Program, call, lifeclef, peer
 from benchmarks.table import Row
 from benchmarks.timing import Bench, benchmark
 from lifeclef.fish.encoding import write_video
-from lifeclef.fish.frames import Reading
+from lifeclef.fish.frames import Excerpt, Reading
 from lifeclef.fish.videos import find_video
 
 FULL_HD, RATE = (1920, 1080), 25
@@ -51,7 +51,7 @@ def predict(bench: Bench):
 def detect(bench: Bench):
     if not bench.is_tiny:
         yield detect_row(bench, test_clips()[0], "one clip of 300 frames")
-    clips = test_clips()[:: bench.size(2, 100)]
+    clips = test_clips()[:: bench.size(3, 100)]
     videos = copied(clips, bench.scratch) / "test"
     usual = {"MOG2 and MobileNetV3": usual_pipeline(videos)}
     yield detect_row(
@@ -77,21 +77,22 @@ def full_hd(bench: Bench):
 
 @benchmark("fish motion", "fish draw", "fish stills")
 def pictures(bench: Bench):
-    clip, long = test_clips()[0], real_data() / "fish/masks/f4k_gt_120/gt_120.flv"
-    for video in bench.sizes(clip, long):
-        frames = f"{sum(1 for _ in Reading(find_video(video))):,} frames"
-        boxes = video.with_suffix(".xml")
+    video = test_clips()[0]
+    boxes = video.with_suffix(".xml")
+    for seconds in bench.sizes(2, 60):
+        part, excerpt = ("--duration", seconds), f"excerpt=lifeclef.fish.Excerpt(0, {seconds})"
+        frames = sum(1 for _ in Reading(find_video(video), Excerpt(0, seconds)))
         yield bench.time(
-            f"`fish motion`, {frames}",
-            lifeclef("fish motion", video, "--out", "masks"),
-            call("fish", "motion({}, 'masks')", video),
+            f"`fish motion`, {frames} frames",
+            lifeclef("fish motion", video, *part, "--out", "masks"),
+            call("fish", f"motion({{}}, 'masks', {excerpt})", video),
         )
         yield bench.time(
-            f"`fish draw`, {frames}",
-            lifeclef("fish draw", boxes, video, "--out", "drawn.mp4"),
-            call("fish.drawing", "draw({}, {}, 'drawn.mp4')", boxes, video),
+            f"`fish draw`, {frames} frames",
+            lifeclef("fish draw", boxes, video, *part, "--out", "drawn.mp4"),
+            call("fish.drawing", f"draw({{}}, {{}}, 'drawn.mp4', {excerpt})", boxes, video),
         )
-    for count in bench.sizes(1, 23):
+    for count in bench.sizes(1, 10):
         files = [file for clip in test_clips()[:count] for file in (clip, clip.with_suffix(".xml"))]
         videos = copied(files, bench.folder()) / "test"
         yield bench.time(

@@ -28,7 +28,7 @@ def enlarged(pictures: list[Path], folder: Path) -> Path:
 @benchmark("plant predict")
 def predict(bench: Bench):
     test = sorted((real_data() / "plant/imageclef2011/test").glob("*.jpg"))
-    small, large = test[: bench.size(None, 1)], test[: bench.size(60, 1)]
+    small, large = test[: bench.size(None, 1)], test[: bench.size(40, 1)]
     one = copied(test[:1], bench.folder())
     bench.run(peer("timm_predict", one))  # so that its weights are on disk
     yield predict_row(bench, "plant", model("plant"), test[0], "one file", **COLD_START)

@@ -24,7 +24,7 @@ from lifeclef.fish.synthetic import write_videos
 from lifeclef.plant.synthetic import LEAVES
 
 SPECIES = np.array([f"Genus species{number}" for number in range(1000)])
-KEYS, PAUSE = 15, 0.5  # seconds between keys: quicker than anyone judges
+KEYS, PAUSE = 12, 0.5  # seconds between keys: quicker than anyone judges
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",

@@ -5,7 +5,7 @@ from benchmarks.programs import call, lifeclef
 from benchmarks.table import Row
 from benchmarks.timing import Bench, benchmark
 
-FEW_SPECIES = 4
+FEW_SPECIES, FEW_FILES = 3, 10
 
 
 def train(bench: Bench, task: str, data, title: str, method: str, **targets: float) -> Row:
@@ -19,7 +19,7 @@ def train(bench: Bench, task: str, data, title: str, method: str, **targets: flo
 
 def train_few(bench: Bench, task: str, folders: str, method: str) -> Row:
     species = sorted((real_data() / folders).iterdir())[:FEW_SPECIES]
-    files = [file for folder in species for file in sorted(folder.iterdir())]
+    files = [file for folder in species for file in sorted(folder.iterdir())[:FEW_FILES]]
     return train(bench, task, copied(files, bench.folder()), f"{len(files)} files", method)
 
 
