@@ -12,12 +12,12 @@ import torch
 from PIL import Image
 
 from lifeclef import fish
+from lifeclef.app.exports import export
 from lifeclef.common.boxes.reading import read_boxes
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import evaluate
 from lifeclef.fish import synthetic, task
 from lifeclef.fish.annotated import find_annotated, recordings
-from lifeclef.fish.counts import recount
 from lifeclef.fish.detector.network import detection_loss
 from lifeclef.fish.frames import Reading
 from lifeclef.fish.lessons import read_lessons
@@ -106,7 +106,7 @@ def test_bad_videos_are_listed_and_change_nothing_for_the_rest(cli, reef, video,
     tracks, counts = pd.read_csv("run.tracks.csv"), pd.read_csv("run.counts.csv")
     assert len(tracks) == 2 * counts["tracks"].sum() == 2 * run.groupby(["video", "track"]).ngroups
     truth = run.assign(query=run["video"] + ":" + run["track"].astype(str))[["query", "species"]]
-    again = recount("run.csv").query("max_n > 0").reset_index(drop=True)
+    again = export("run.csv", "counts").query("max_n > 0").reset_index(drop=True)
     seen = counts.query("max_n > 0").reset_index(drop=True)
     pd.testing.assert_frame_equal(again, seen, check_dtype=False)
     assert evaluate("run.tracks.csv", truth.drop_duplicates())["top1"] == 1
@@ -124,7 +124,9 @@ def test_motion_stands_in_for_a_model(cli, reef, video):
     assert pd.read_csv("a.csv")["species"].isna().all()
     assert pd.read_csv("a.counts.csv")["species"].tolist() == ["unknown"]
     assert evaluate("a.csv", reef / "test")["f1"] > 0.6
-    assert recount("a.csv")["max_n"].item() == pd.read_csv("a.counts.csv")["max_n"].item() > 0
+    assert (
+        export("a.csv", "counts")["max_n"].item() == pd.read_csv("a.counts.csv")["max_n"].item() > 0
+    )
 
 
 def test_sampling_frames_loses_no_fish_in_those_frames(model, boxes, video):

@@ -5,10 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from lifeclef.common.annotations import files_table
-from lifeclef.common.boxes.reading import read_boxes
-from lifeclef.common.tables import PathLike, read_table
-
 UNKNOWN = "unknown"
 MOMENT = ["species", "video", "frame"]
 COLUMNS = (
@@ -72,26 +68,6 @@ def count(
         .reset_index()
     )
     return counts.assign(deployment=deployment, frames=frames)[list(COLUMNS)]
-
-
-def recount(detections: PathLike) -> pd.DataFrame:
-    """Count again from a table that `detect` wrote and a person corrected, and its list of files.
-
-    Where a name is corrected, empty the cell `unknown` too, so that it no longer counts.
-    """
-    needed = ("video", "deployment", "frames")
-    files = read_table(files_table(detections), dict.fromkeys(needed, ()), [(n,) for n in needed])
-    deployments = files.rows.set_index("video")["deployment"]
-    boxes = read_boxes(detections)
-    boxes = boxes.assign(
-        time=_numbers(boxes["time"]), accepted=boxes["accepted"].str.lower() == "true"
-    )
-    species, own = sorted(set(boxes["species"]) - {""}), boxes["video"].map(deployments)
-    frames = pd.Series(files.numbers("frames")).groupby(deployments.to_numpy(), sort=False).sum()
-    return pd.concat(
-        (count(boxes[own == name], str(name), int(n), species) for name, n in frames.items()),
-        ignore_index=True,
-    )
 
 
 def _numbers(cells: "pd.Series[Any]") -> "pd.Series[float]":
