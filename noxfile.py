@@ -6,7 +6,9 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["lint", "tests"]
 
 PACKAGES = ("common", "learn", "bird", "plant", "fish", "geo", "app")
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # two tests run at once
+# Two tests run at once, so each keeps to one core unless it asks for more workers.
+ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1")
+COMPILE_ONCE = {"PYTHONDONTWRITEBYTECODE": ""}  # else every worker compiles what it imports
 
 
 @nox.session
@@ -21,9 +23,8 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Every test. Those on real data need LIFECLEF_DATA."""
-    session.run(
-        "pytest", *session.posargs or ("--numprocesses=2", "--dist=loadfile"), env=ONE_THREAD
-    )
+    options = session.posargs or ("--numprocesses=2", "--dist=loadfile")
+    session.run("pytest", *options, env=ONE_CORE | COMPILE_ONCE)
 
 
 def add_session(package: str) -> None:

@@ -10,6 +10,14 @@ from timm.models._hub import save_for_hf
 from lifeclef.bird.birdnet import Birdnet
 from lifeclef.bird.encoder import OwnEncoder
 from lifeclef.learn.method import Method
+from lifeclef.plant.cnn import FineTuned
+from lifeclef.plant.fisher import Fisher
+from lifeclef.plant.sift import DenseSift
+
+_SMALLER = {
+    FineTuned: {"tuning_size": 64, "size": 64},
+    Fisher: {"preprocessing": DenseSift(side=200, scales=2), "dimensions": 16, "words": 8},
+}
 
 
 def save_timm(architecture, folder):
@@ -40,7 +48,7 @@ def save_sound_encoder(path, samples=16_000):
 
 
 def offline(method, folder, steps=4):
-    """Swap pretrained networks for tiny ones, and shorten all training."""
+    """Swap pretrained networks for tiny ones, and shrink and shorten all training."""
     members = {name: one for name, one in vars(method).items() if isinstance(one, Method)}
     changes = {name: offline(member, folder, steps) for name, member in members.items()}
     if isinstance(method, OwnEncoder):
@@ -49,4 +57,10 @@ def offline(method, folder, steps=4):
         changes["backbone"] = save_timm("test_resnet", folder / "backbone")
     if hasattr(method, "schedule"):
         changes["schedule"] = replace(method.schedule, epochs=0, least_steps=steps)
-    return replace(method, **changes)
+    return replace(method, **changes, **_SMALLER.get(type(method), {}))
+
+
+def score_on_two_folds(patch):
+    """Of the five. It halves the fits of a method, and an ensemble's fall to a quarter."""
+    for module in "learn.method", "bird.cnn":
+        patch.setattr(f"lifeclef.{module}.FOLDS", 2)

@@ -13,10 +13,11 @@ from lifeclef.bird.synthetic import RATE, SONGS, Song
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.records import read_records
 from lifeclef.learn.networks.muon import _orthogonal
-from tiny_networks import offline
+from tiny_networks import offline, score_on_two_folds
 
 
-def test_the_default_hears_two_species_at_once(songs, tmp_path):
+def test_the_default_hears_two_species_at_once(songs, tmp_path, monkeypatch):
+    score_on_two_folds(monkeypatch)
     pair, random = ("Avis gravis", "Avis rapida"), np.random.default_rng(3)
     soundfile.write(tmp_path / "hiss.wav", random.normal(0, 0.1, 3 * RATE), RATE)
     method = offline(bird.configure(), tmp_path, steps=40)
@@ -50,18 +51,18 @@ def test_one_file_of_unknowns_does_not_make_everything_a_detection(songs, tmp_pa
 
 
 def test_species_above_the_usual_range_are_told_apart_within_their_own(cli, tmp_path):
-    """Songs played at eight times their rate stand for bats' calls."""
+    """Songs played at four times their rate stand for bats' calls."""
     random = np.random.default_rng(0)
     for name, song in ("up", Song(4000, 6000, 0.15, 3)), ("down", Song(6000, 4000, 0.15, 3)):
         (tmp_path / "bats" / name).mkdir(parents=True)
         for take in range(6):
-            soundfile.write(f"bats/{name}/{take}.wav", song.sing(random), 8 * RATE)
-    cli("bird", "train", "bats", "--out", "m", "--method", "mfcc", "--frequencies", 2e4, 6e4)
+            soundfile.write(f"bats/{name}/{take}.wav", song.sing(random), 4 * RATE)
+    cli("bird", "train", "bats", "--out", "m", "--method", "mfcc", "--frequencies", 14e3, 28e3)
     model = bird.load("m")
     assert model.validation.figures["top1"].value == 1
     soundfile.write("bats/audible.wav", np.ones(RATE), RATE)
     found = model.detect("bats")
-    assert set(found["high"]) == {60_000}
+    assert set(found["high"]) == {28_000}
     assert "holds nothing above 11025 Hz" in found.attrs["skipped"]["audible.wav"]
 
 

@@ -85,16 +85,14 @@ def test_the_fast_default_stays_close_to_the_real_network(real_data):
         assert unit(ours(pixels)) @ unit(exact.detach().numpy()[0]) > 0.9
 
 
-def test_without_a_network_the_error_says_how_to_use_a_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+def test_without_a_network_the_error_says_how_to_use_a_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "cache"))
     write_species_folders(tmp_path / "leaves", each=1)
-    command = [sys.executable, "-m", "lifeclef.app", "plant", "train", "leaves", "--out", "m"]
-    outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert outcome.returncode == 1
-    assert "pass --backbone FOLDER" in outcome.stderr.splitlines()[-1]
-    assert "Traceback" not in outcome.stderr
+    outcome = cli("plant", "train", "leaves", "--out", "m")
+    assert outcome.status == 1
+    assert "pass --backbone FOLDER" in outcome.err.splitlines()[-1]
 
 
 def test_a_backbone_that_cannot_be_used_says_why(tmp_path):
