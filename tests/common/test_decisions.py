@@ -12,8 +12,8 @@ from PIL import Image
 from lifeclef.common.boxes.reading import read_boxes
 from lifeclef.common.decisions import Box, Decision, Store, Threshold, decisions_file
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.fingerprints import fingerprint
 from lifeclef.common.origin import Origin
+from lifeclef.common.originals import fingerprint
 from lifeclef.common.reviewed import apply_decisions
 from lifeclef.common.runs import read_run
 from lifeclef.common.sound.events import read_events

@@ -1,9 +1,6 @@
 """The things in a table that get one verdict each, and which of them a decision speaks of."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +11,9 @@ from lifeclef.common.arrays import Floats, Ints, first_of_each
 from lifeclef.common.boxes.box_tables import BOX, NO_TRACK
 from lifeclef.common.boxes.overlap import Overlaps
 from lifeclef.common.decisions import Box, Decision, Verdict, standing
-from lifeclef.common.errors import list_some
-from lifeclef.common.fingerprints import fingerprint
 from lifeclef.common.groups import Groups
 from lifeclef.common.names import fold
-
-log = logging.getLogger(__name__)
+from lifeclef.common.originals import Originals
 
 _SAME_MOMENT = 0.01  # seconds: tables round their times
 _SAME_BOX = 0.5  # intersection over union
@@ -46,7 +40,6 @@ class Claims:
         self.files: list[str] = self.heads[self.key].tolist()
         self.species: list[str] = self.heads["species"].tolist()
         self._paths = paths
-        self._fingerprints: dict[str, str] = {}
         self._said: dict[int, dict[int, Outcome]] = {}
 
     def __len__(self) -> int:
@@ -70,67 +63,20 @@ class Claims:
     def outcomes_of(self, decision: Decision) -> dict[int, Outcome]:
         """Give what a stored decision says of the claims, which may be another model's by now."""
         if decision.number not in self._said:
-            here = self.placed(decision)
+            here = self.originals.placed(decision)
             self._said[decision.number] = self._judge(here) if here else {}
         return self._said[decision.number]
 
-    def placed(self, decision: Decision) -> Decision | None:
-        """Give a decision with its file named as it is here, or None if that file is not here.
-
-        Recorders give their files the same names, and one file has other names from other folders.
-        """
-        if decision.file in self._known and self.is_same_file(decision):
-            return decision
-        if not decision.fingerprint:
-            return None
-        for file in self._namesakes.get(_last_part(decision.file), ()):
-            if self.fingerprint(file) == decision.fingerprint:
-                folder = file.removesuffix(_last_part(file))
-                boxes = (
-                    box._replace(video=folder + _last_part(box.video)) for box in decision.boxes
-                )
-                return replace(decision, file=file, boxes=tuple(boxes))
-        return None
-
-    def is_same_file(self, decision: Decision) -> bool:
-        now = self.fingerprint(decision.file) if decision.fingerprint else ""
-        return now in ("", decision.fingerprint)
-
-    def warn_of_changed_files(self, decisions: Iterable[Decision]) -> None:
-        if changed := sorted(
-            {one.file for one in decisions if not (self.is_same_file(one) or self.placed(one))}
-        ):
-            log.warning(
-                "Decisions are set aside where a file is no longer the one that was judged: %s.",
-                list_some(changed),
-            )
-
-    def fingerprint(self, file: str) -> str:
-        if file not in self._fingerprints:
-            self._fingerprints[file] = fingerprint(self.path(file))
-        return self._fingerprints[file]
-
-    def path(self, file: str) -> str:
-        """Say where a file is, or give ""."""
+    @cached_property
+    def originals(self) -> Originals:
         if self._paths is not None:
-            return self._paths.get(file, "")
-        rows = self._rows_of(file)
-        return str(self.rows["path"].iloc[rows[0]]) if "path" in self.rows and len(rows) else ""
+            return Originals(self._paths)
+        files = self.rows.drop_duplicates(self.key).reindex(columns=[self.key, "path"])
+        return Originals(dict(files.to_numpy(object, na_value="").tolist()))
 
     def _rows_of(self, file: str) -> Ints:
         numbers, groups = self._by_file
         return groups[numbers[file]] if file in numbers else np.zeros(0, np.int64)
-
-    @property
-    def _known(self) -> Collection[str]:
-        return self._by_file[0] if self._paths is None else self._paths
-
-    @cached_property
-    def _namesakes(self) -> dict[str, list[str]]:
-        files = defaultdict(list)
-        for file in self._known:
-            files[_last_part(file)].append(file)
-        return files
 
     @cached_property
     def _by_file(self) -> tuple[dict[str, int], Groups]:
@@ -202,10 +148,6 @@ def _number_claims(rows: pd.DataFrame, key: str) -> Ints:
     tracks = np.where(rows["track"] == NO_TRACK, NO_TRACK - np.arange(len(rows)), rows["track"])
     pairs = pd.DataFrame({"scope": pd.factorize(scope)[0], "track": tracks})
     return pairs.groupby(["scope", "track"], sort=False).ngroup().to_numpy()
-
-
-def _last_part(file: str) -> str:
-    return file.replace("\\", "/").rpartition("/")[2]
 
 
 def _frames_and_boxes(places: Floats) -> tuple[Ints, Floats]:

@@ -16,9 +16,10 @@ from lifeclef.common.matching import match
 from lifeclef.common.naming import Naming, report_never_named
 from lifeclef.common.official import read_any_run
 from lifeclef.common.open_set import trust_scores
-from lifeclef.common.protocols import Protocol, find_protocol, survey_scores
+from lifeclef.common.protocols import Protocol, find_protocol
 from lifeclef.common.results import Evaluation as Evaluation
 from lifeclef.common.results import Scores as Scores
+from lifeclef.common.scoring_rules import survey_scores
 from lifeclef.common.tables import Source
 from lifeclef.common.taxa import SpeciesList, Synonyms
 from lifeclef.common.truth import read_truth

@@ -49,19 +49,18 @@ def fuse(
     if rule not in pooling.RULES:
         raise LifeclefError(f"There is no rule '{rule}'. Choose from {', '.join(pooling.RULES)}.")
     records = None if data is None else read_records(data)
-    tables = []
+    pools, tables = spread or per == "observation", []
     for source in as_sources(runs):
         if kind := detected_in(source, protocol):
             raise LifeclefError(f"{describe(source)} holds {kind}: only ranked runs can be fused.")
         table = read_any_run(source, find_protocol(protocol))
         if rule != "rank" and not gives_probabilities(table):
             raise LifeclefError(f"{describe(source)} does not give probabilities. Fuse it by rank.")
-        tables.append(as_files(table, records) if spread or per == "observation" else table)
+        tables.append(as_files(table, records) if pools else table)
     ids = [pair for table in tables for pair in class_ids(table).items()]
     spellings = [name for table in tables for name in names_of(table["species"])]
     taxa = Taxa(spellings, read_synonyms(names), ids)
     files = _list_files(tables, records)
-    pools = spread or per == "observation"
     if pools and (files["observation"] == "").all():
         raise LifeclefError("No observation ids are known. Give the queries' data as --data.")
     # Ids that one run states hold for all.

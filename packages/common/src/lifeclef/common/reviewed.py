@@ -46,7 +46,7 @@ def apply_decisions(
     if rows.empty or not (decisions or thresholds):
         return rows.assign(review="", proposed=rows["species"])
     claims = Claims(rows, paths)
-    claims.warn_of_changed_files(decisions)
+    claims.originals.warn_of_changes(decisions)
     verdicts, names = np.full((2, len(claims)), "", object)
     in_force = thresholds_in_force(claims, thresholds, decisions, origin)
     is_passed = np.zeros(len(rows), bool)
@@ -83,7 +83,7 @@ def thresholds_in_force(
 
     If a threshold's sample is in the table, its probabilities tell. If not, its model does.
     """
-    changed = {one.file for one in decisions if not claims.is_same_file(one)}
+    changed = {one.file for one in decisions if not claims.originals.is_unchanged(one)}
     sampled = {file for one in thresholds for file, _ in one.sample} - changed
     own = claims.heads[claims.heads[claims.key].isin(sampled)]
     scores = own.reindex(columns=["probability"])["probability"].astype(float).round(_DIGITS)

@@ -19,7 +19,7 @@ from lifeclef.app.fieldwork.times import as_iso
 from lifeclef.common.csv_writing import append_csv
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.file_names import is_absolute
-from lifeclef.common.fingerprints import fingerprint
+from lifeclef.common.originals import fingerprint
 from lifeclef.common.outputs import staged_file
 from lifeclef.common.queries import plain_path
 

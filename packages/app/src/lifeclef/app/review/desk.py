@@ -70,7 +70,7 @@ class Desk:
         self.states: Ints = np.full(len(self.claims), OPEN)
         self._thresholds: tuple[list[Threshold], dict[str, Threshold]] = [], {}
         self.refresh()
-        self.claims.warn_of_changed_files(self.decisions)
+        self.claims.originals.warn_of_changes(self.decisions)
 
     @cached_property
     def medium(self) -> Medium:
@@ -131,7 +131,7 @@ class Desk:
             self.span(claim),
             self.boxes(claim),
             probability=None if np.isnan(probability) else probability,
-            fingerprint=self.claims.fingerprint(file),
+            fingerprint=self.claims.originals.fingerprint(file),
         )
         stored = self.store.add(decision)
         self.refresh()

@@ -69,7 +69,7 @@ def training_data(desk: Desk, earlier: Path | None = None) -> TrainingData:
     For the files that this run lacks, the rows of an `earlier` export are carried over.
     """
     made = [one for one in standing(desk.decisions) if one.verdict != "skipped"]
-    placed = [(one, desk.claims.placed(one)) for one in made]
+    placed = [(one, desk.claims.originals.placed(one)) for one in made]
     here = standing(new for _, new in placed if new and desk.paths[new.file])
     gather = {"rankings": _files, "events": _sounds, "boxes": _tracks}[desk.sightings.kind]
     labelled, unknowns = gather(desk, here)
