@@ -10,7 +10,8 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.common.leaks import audit
 from lifeclef.common.observations import group_observations
 from lifeclef.common.pictures import open_picture, read_exif
-from lifeclef.common.records import read_records, with_exif
+from lifeclef.common.records import read_records
+from lifeclef.common.shots import with_exif
 from lifeclef.common.splits import split
 from lifeclef.learn.pixels import read_picture
 from lifeclef.plant.framing import read_subject

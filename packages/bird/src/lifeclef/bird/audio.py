@@ -12,6 +12,7 @@ import soxr
 
 from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.limits import check_sound
 from lifeclef.learn.attempts import alive
 
 Frame = TypeVar("Frame")
@@ -92,6 +93,7 @@ def _decode(path: Path) -> Blocks:
         is_unclosed = kind == b"RIFF" and stated + _TRAILER_BYTES < size
         if kind != b"OggS" and not is_unclosed:
             with _ForwardOnly(file.fileno(), closefd=False) as sound:
+                check_sound(sound.samplerate, sound.channels)
                 while len(samples := sound.read(_BLOCK_FRAMES, "float32", always_2d=True)):
                     done += len(samples)
                     yield sound.samplerate, samples
@@ -114,6 +116,7 @@ def _decode_with_ffmpeg(path: Path, size: int, ignore_length: bool) -> Blocks:
                     raise LifeclefError("it has no sound track")
                 to_float, waiting = av.AudioResampler("fltp"), av.AudioFifo()
                 for frame in _until_the_end(container.decode(audio=0), file, size):
+                    check_sound(frame.sample_rate, frame.layout.nb_channels)
                     frame.pts = None  # gaps are of no concern
                     waiting.write(frame)
                     if waiting.samples >= _BLOCK_FRAMES:

@@ -2,16 +2,21 @@
 
 import logging
 import posixpath
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from lifeclef.common import media
 from lifeclef.common.annotations import UNNAMED, Annotations, files_table, with_analysed_files
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.file_names import match_files
+from lifeclef.common.limits import LimitError
 from lifeclef.common.names import usual_spellings
 from lifeclef.common.shelf import Shelf, find_nearby, from_root, named_after, stem_of
 from lifeclef.common.tables import (
@@ -24,6 +29,15 @@ from lifeclef.common.tables import (
 log = logging.getLogger(__name__)
 
 Parser = Callable[[Source], Annotations]
+# Gives the recording that an annotation file means by a name, among the names that it uses.
+Namer = Callable[[str, str, Collection[str]], str]
+
+
+class Part(NamedTuple):
+    """What some of a folder's files hold, under the names that the recordings have there."""
+
+    files: Sequence[str]
+    found: Annotations
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,7 @@ class Kind:
     parser_of: Callable[[Source], Parser | None]  # from a look at the file's beginning
     parse_table: Parser  # explains what a table of no known format lacks
     recordings_among: Callable[[list[str]], list[str]]
+    parse_together: Callable[[Path, Sequence[str], Namer], Iterable[Part]] = lambda *_: ()
 
 
 def holds_annotations(source: Source, kind: Kind) -> bool:
@@ -43,8 +58,8 @@ def holds_annotations(source: Source, kind: Kind) -> bool:
         return kind.parser_of(source) is not None
     path = Path(source)
     if path.is_dir():
-        names = list(media.list_files(path))
-        return next(_annotation_files(path, names, kind), None) is not None
+        files = _candidates(path, list(media.list_files(path)), kind)
+        return any(_parser_of_file(path / file, kind) for file in files)
     return path.is_file() and _parser_of_file(path, kind) is not None
 
 
@@ -71,17 +86,17 @@ def _read_one(source: Source, kind: Kind) -> Annotations:
     if isinstance(source, pd.DataFrame):
         if UNNAMED in found.names:
             raise LifeclefError(f"{describe(source)} has no column '{found.key}'.")
-        return _with_paths(found, {name: _on_disk(name, Path.cwd()) for name in found.names})
+        return _with_paths(found, _on_disk(found.names, Path.cwd()))
     path = Path(source).absolute()
     if files_table(path).is_file() and UNNAMED not in found.names:
         found = with_analysed_files(found, files_table(path))
-    stated = zip(found.names, found.files.get("path", found.names), strict=True)
-    paths = {n: _on_disk(place, path.parent) or _on_disk(n, path.parent) for n, place in stated}
-    if (
-        not all(paths.values()) and not found.lists_empty_files
-    ):  # Kaggle keeps its recordings one folder down
-        near = (*path.parent.glob("*"), *path.parent.glob("*/*"))
-        names = [file.relative_to(path.parent).as_posix() for file in near]
+    stated = dict(zip(found.names, found.files.get("path", found.names), strict=True))
+    on_disk = _on_disk({*stated, *stated.values()}, path.parent)
+    paths = {name: on_disk[place] or on_disk[name] for name, place in stated.items()}
+    if not all(paths.values()) and not found.lists_empty_files:
+        near = (*path.parent.glob("*"), *path.parent.glob("*/*"))  # Kaggle's are one folder down
+        parts = (file.relative_to(path.parent).parts for file in near)
+        names = ["/".join(name) for name in parts if all(map(media.is_data, name))]
         for name, nearby in find_nearby(path.name, found, kind.recordings_among(names)):
             paths[name] = paths[name] or str(path.parent / nearby)
     if UNNAMED in paths:
@@ -101,26 +116,22 @@ def _read_folder(folder: Path, kind: Kind) -> Annotations:
     names = list(media.list_files(folder))
     recordings = kind.recordings_among(names)
     shelf = Shelf(recordings)
-    parts = {}
-    for file, parse in _annotation_files(folder, names, kind):
-        part = parse(folder / file)
-        parts[file] = part.renamed(
-            {n: shelf.beside(file, n, part.names) or from_root(file, n) for n in part.names}
-        )
+    parts = _parse_files(folder, list(_candidates(folder, names, kind)), kind, shelf)
+    read = {file for part in parts for file in part.files}
     unread = [
         name
         for name in names
-        if media.split_suffix(name)[1] in kind.suffixes and name not in parts and shelf.beside(name)
+        if media.split_suffix(name)[1] in kind.suffixes and name not in read and shelf.beside(name)
     ]
     if unread:
         log.warning("%s: not annotations that lifeclef knows: %s.", folder, list_some(unread))
     if not parts:
         raise LifeclefError(f"{folder} holds no annotations: {kind.formats}.")
-    scored = [file for file, part in parts.items() if part.is_scored]
-    if scored and any(len(part.rows) and not part.is_scored for part in parts.values()):
+    scored = sorted(file for part in parts if part.found.is_scored for file in part.files)
+    if scored and any(len(found.rows) and not found.is_scored for _, found in parts):
         log.warning("%s: left out a model's detections: %s.", folder, list_some(scored))
-        parts = {file: part for file, part in parts.items() if not part.is_scored}
-    found = _joined(list(parts.values()))
+        parts = [part for part in parts if not part.found.is_scored]
+    found = _joined(parts, names)
     # Annotations may have a folder of their own, but one recorder's never go to another's files.
     named, places = dict.fromkeys(found.names), set(map(posixpath.dirname, recordings))
     strays = [name for name in named if name not in shelf]
@@ -131,11 +142,25 @@ def _read_folder(folder: Path, kind: Kind) -> Annotations:
     if bare := sorted(set(recordings) - set(found.names)):
         count = counted(len(bare), "recording")
         log.info("%s: no annotations for %s (%s).", folder, count, list_some(bare, 3))
-    return _with_paths(found, {name: _on_disk(name, folder) for name in found.names})
+    return _with_paths(found, _on_disk(found.names, folder))
 
 
-def _annotation_files(folder: Path, names: list[str], kind: Kind) -> Iterator[tuple[str, Parser]]:
-    """Give the files that hold annotations. Our own detections are never taken for truth."""
+def _parse_files(folder: Path, files: list[str], kind: Kind, shelf: Shelf) -> list[Part]:
+    def name_of(file: str, name: str, among: Collection[str]) -> str:
+        return shelf.beside(file, name, among) or from_root(file, name)
+
+    parts = list(kind.parse_together(folder, files, name_of))
+    done = {file for part in parts for file in part.files}
+    for file in files:
+        if file not in done and (parse := _parser_of_file(folder / file, kind)):
+            found = parse(folder / file)
+            names = found.names
+            parts.append(Part([file], found.renamed({n: name_of(file, n, names) for n in names})))
+    return parts
+
+
+def _candidates(folder: Path, names: list[str], kind: Kind) -> Iterator[str]:
+    """Give the files that may hold annotations. Our own detections are never taken for truth."""
     present, stems = set(names), set(map(stem_of, kind.recordings_among(names)))
     for name in names:
         stem, suffix = media.split_suffix(name)
@@ -144,20 +169,21 @@ def _annotation_files(folder: Path, names: list[str], kind: Kind) -> Iterator[tu
         is_stray = bool(stems) and stem_of(named_after(name)) not in stems
         if is_stray and not (folder / name).stat().st_size:
             continue  # only its name could make it the labels of a silent recording
-        if parse := _parser_of_file(folder / name, kind):
-            yield name, parse
+        yield name
 
 
 def _parser_of_file(path: Path, kind: Kind) -> Parser | None:
     try:
         return kind.parser_of(path)
+    except LimitError:
+        raise
     except LifeclefError:  # it is not text
         return None
 
 
-def _on_disk(name: str, folder: Path) -> str:
-    path = media.locate(name, folder)
-    return path if name and posixpath.exists(path) else ""
+def _on_disk(names: Collection[str], folder: Path) -> dict[str, str]:
+    paths = zip(names, map(media.locator(folder), names), strict=True)
+    return {name: path if name and posixpath.exists(path) else "" for name, path in paths}
 
 
 def _with_paths(found: Annotations, paths: dict[str, str]) -> Annotations:
@@ -165,8 +191,17 @@ def _with_paths(found: Annotations, paths: dict[str, str]) -> Annotations:
     return replace(found, files=files)
 
 
-def _joined(parts: list[Annotations]) -> Annotations:
-    rows = pd.concat([part.rows for part in parts], ignore_index=True)
-    rows = rows.fillna(dict.fromkeys(rows.select_dtypes("str"), ""))
-    files = pd.concat([part.files for part in parts], ignore_index=True)
-    return Annotations(rows, files, pd.concat([part.listed for part in parts], ignore_index=True))
+def _joined(parts: list[Part], order: list[str]) -> Annotations:
+    """Join the parts in the `order` of their files. Files that were read together name one each."""
+    place_of = {file: place for place, file in enumerate(order)}
+
+    def in_order(table_of: Callable[[Annotations], pd.DataFrame]) -> pd.DataFrame:
+        tables, places = [table_of(part.found) for part in parts], list[int]()
+        for (files, found), table in zip(parts, tables, strict=True):
+            own = dict(zip(found.names, cycle(map(place_of.__getitem__, files))))
+            places += map(own.__getitem__, table[found.key].tolist())
+        joined = pd.concat(tables, ignore_index=True).take(np.argsort(places, kind="stable"))
+        return joined.reset_index(drop=True)
+
+    rows, files, listed = (in_order(attrgetter(name)) for name in ("rows", "files", "listed"))
+    return Annotations(rows.fillna(dict.fromkeys(rows.select_dtypes("str"), "")), files, listed)

@@ -1,82 +1,85 @@
-"""From a file to a grid of text cells, before any header or type is known."""
+"""From text to a grid of cells, before any header or type is known."""
 
 import csv
 import io
-import logging
 import re
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from lifeclef.common import limits
+from lifeclef.common.documents import HEAD_BYTES, read_head
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.names import plain_text
 
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it warns of binary files
+SEPARATORS = ("\t", ";", ",", "|")
+TITLE_ROWS = 50  # the table is sought this far down
+_WORTH_THREADS = 10_000  # rows
+_GUARDED = r"^'('*[=+\-@])"
+# A quotation mark that opens a cell, but does not close at its end.
+_LOOSE_QUOTE = re.compile(r'[\t\r\n]"(?!(?:(?:[^"\t]|"")*+|(?:[^"\r\n]|"")*+)"(?:[\t\r\n]|\Z))')
 
-SEPARATORS = (";", "\t", ",", "|")
-WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
-
-
-def read_text(path: Path, most_bytes: int = -1) -> str:
-    """Read UTF-8, UTF-16 or Windows-1252 text."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(most_bytes)
-    except OSError as error:
-        raise LifeclefError(f"{path} cannot be read: {error.strerror}.") from error
-    text = content.decode() if content.isascii() else _decoded(content)
-    if "\0" in text[:4096]:
-        raise LifeclefError(f"{path} is not a text file, a workbook or a known kind of media file.")
-    return text
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS.most))
 
 
-def _decoded(content: bytes) -> str:
-    from bs4.dammit import UnicodeDammit  # slow to import
-
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-
-
-def read_workbook(path: Path) -> pd.DataFrame:
-    """Read a workbook's first sheet. Rows are numbered from 1."""
-    from python_calamine import CalamineError
-
-    try:
-        grid = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="calamine")
-    except (CalamineError, OSError) as error:
-        raise LifeclefError(f"{path} cannot be read as a workbook: {error}.") from error
-    return grid.set_axis(range(1, len(grid) + 1)).astype("str")
+def top_lines(path: Path) -> list[str]:
+    """Read the lines among which a table begins, and refuse a wide one before the rest is read."""
+    lines = first_lines(read_head(path)) or [""]
+    for line in lines:
+        if len(line) > limits.COLUMNS.most:
+            limits.CELL_CHARACTERS.check(len(line.encode()) + 4, path)  # the head ends in it
+            for separator in SEPARATORS:
+                limits.COLUMNS.check(len(split_row([line], separator)), path)
+    return lines
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    """Split one line into cells."""
-    line = line[: csv.field_size_limit()]
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def first_lines(text: str, count: int = TITLE_ROWS) -> list[str]:
+    return list(islice(io.StringIO(text[:HEAD_BYTES], newline=""), count))
+
+
+def split_row(lines: Iterable[str], separator: str) -> list[str]:
+    """Give the cells of the row that begins at the first line."""
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), [])
 
 
 def split_cells(text: str, separator: str, source: str, first_row: int = 1) -> pd.DataFrame:
     """Split text into a grid, with rows numbered from `first_row`. Short rows are padded."""
-    has_quotes = '"' in text
-    if has_quotes and (text.count('"') % 2 or f'{separator} "' in text):
-        grid = _split_irregular(text, separator, source, first_row)
-    else:
-        try:
-            grid = _split_regular(text, separator, has_quotes)
-        except pa.ArrowInvalid:
-            grid = _split_irregular(text, separator, source, first_row)
+    is_quoted = _is_quoted(text, separator)
+    try:
+        if is_quoted and (text.count('"') % 2 or f'{separator} "' in text):
+            raise pa.ArrowInvalid
+        grid = _split_regular(text, separator, is_quoted)
+    except pa.ArrowInvalid:
+        rows = split_rows(text, separator, source, first_row)
+        grid = pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), dtype="str")
     return grid.set_axis(range(first_row, first_row + len(grid)))
 
 
-def _split_regular(text: str, separator: str, has_quotes: bool) -> pd.DataFrame:
+def _is_quoted(text: str, separator: str) -> bool:
+    """Raven, Audacity and GBIF write tabs and quote nothing, so their quotation marks are text."""
+    if '"' not in text:
+        return False
+    return separator != "\t" or text.startswith('"') or not _LOOSE_QUOTE.search(text)
+
+
+def _split_regular(text: str, separator: str, is_quoted: bool) -> pd.DataFrame:
     """Arrow is twenty times faster than `csv`, but takes only rows of one length."""
-    first_line = re.split(r"[\r\n]", text[: csv.field_size_limit()], maxsplit=1)[0]
-    names = [str(column) for column in range(max(1, len(split_line(first_line, separator))))]
+    width = max(1, len(split_row(first_lines(text, 1), separator)))
+    names = [str(column) for column in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(text.encode()),
         pyarrow.csv.ReadOptions(column_names=names),
         pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            delimiter=separator,
+            quote_char=is_quoted and '"',
+            newlines_in_values=is_quoted,
+            ignore_empty_lines=False,
         ),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
@@ -86,14 +89,69 @@ def _split_regular(text: str, separator: str, has_quotes: bool) -> pd.DataFrame:
     return grid.set_axis(range(len(names)), axis="columns")
 
 
-def _split_irregular(text: str, separator: str, source: str, first_row: int) -> pd.DataFrame:
-    lines = io.StringIO(text, newline="")
+def split_rows(text: str, separator: str, source: str, first_row: int = 1) -> list[list[str]]:
+    """Split text into rows, each of its own length."""
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if _is_quoted(text, separator) else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
     rows: list[list[str]] = []
     try:
-        rows.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        rows.extend(reader)
     except csv.Error as error:
+        place = f"{source}, row {first_row + len(rows)}"
+        if "field limit" in str(error):
+            raise limits.CELL_CHARACTERS.passed(place) from error
         raise LifeclefError(
-            f"{source}, row {first_row + len(rows)}: a quotation mark is not closed where its "
-            'cell ends. Close it, or write it as "" inside a quoted cell.'
+            f"{place}: a quotation mark is not closed where its cell ends. Close it, or write it "
+            'as "" inside a quoted cell.'
         ) from error
-    return pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), dtype="str")
+    width = max(map(len, rows), default=0)
+    limits.COLUMNS.check(width, source)
+    limits.FILLED_CELLS.check(width * len(rows), source)
+    return rows
+
+
+def tidy_cells(grid: pd.DataFrame) -> pd.DataFrame:
+    """Strip padding and the guard that `csv_writing` puts before formulas, and drop empty rows."""
+
+    def tidy(column: "pd.Series[str]") -> "pd.Series[str]":
+        if _lowest_byte(column) > ord("'"):  # it has no space or apostrophe
+            return column
+        text = column.str.strip()
+        is_guarded = text.str.startswith("'").any()
+        return text.str.replace(_GUARDED, r"\1", regex=True) if is_guarded else text
+
+    with ThreadPoolExecutor() as threads:  # Arrow releases the GIL
+        each = threads.map if len(grid) > _WORTH_THREADS else map
+        columns = list(each(tidy, (column for _, column in grid.items())))
+    is_empty = np.ones(len(grid), dtype=bool)
+    for column in columns:
+        if is_empty.any():
+            is_empty &= (column == "").to_numpy()
+    grid = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    return grid[~is_empty] if is_empty.any() else grid
+
+
+def tidy_row(row: Sequence[str]) -> list[str]:
+    """Do to one row what `tidy_cells` does to all."""
+    cells = map(str.strip, row)
+    return [re.sub(_GUARDED, r"\1", cell) if cell[:1] == "'" else cell for cell in cells]
+
+
+def one_spelling(column: "pd.Series[str]") -> "pd.Series[str]":
+    """Make each cell `plain_text`."""
+    if _lowest_byte(column) >= 0:
+        return column
+    codes, texts = pd.factorize(column)
+    plain = list(map(plain_text, texts.tolist()))
+    return pd.Series(pd.array(plain, "str").take(codes), column.index)
+
+
+def _lowest_byte(column: "pd.Series[str]") -> int:
+    """This costs next to nothing. As signed bytes, all beyond ASCII is negative."""
+    buffers = (chunk.buffers()[2] for chunk in pa.chunked_array(column).chunks)
+    return min((np.frombuffer(b or b"", np.int8).min(initial=127) for b in buffers), default=127)

@@ -1,13 +1,17 @@
 """The columns that lifeclef knows, and the other names that they go by."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
 # Our name for a column -> its other names, the most trusted first.
 Vocabulary = Mapping[str, Sequence[str]]
 
-_SPECIES = ("scientific_name", "species_name", "latin_name", "sci_name", "scName", "sp")
+_SPECIES = (
+    *("scientific_name", "species_name", "latin_name", "sci_name", "scName", "sp"),
+    "GBIF_species_name",
+)
 _CLASS_ID = ("primary_label", "species_id", "glc19SpId", "species_glc_id", "spid", "ebird_code")
 _OBSERVATION = ("observation_id", "IndividualPlantId", "occurrenceID", "individual", "organismID")
 
@@ -24,8 +28,8 @@ RECORDS: Vocabulary = {
     "longitude": ("decimalLongitude", "lon", "lng", "long"),
     "view": ("organ", "content"),
     "type": (),
-    "genus": ("gen",),
-    "family": (),
+    "genus": ("gen", "GBIF_genus_name"),
+    "family": ("GBIF_family_name",),
     "background_species": ("secondary_labels", "also", "background"),
 }
 
@@ -101,7 +105,7 @@ def column_key(name: str) -> str:
     >>> column_key(" Scientific_Name ") == column_key("dwc:scientificName")
     True
     """
-    return re.sub(r"^dwc:|[\W_]", "", name.strip().casefold())
+    return re.sub(r"^dwc:|[\W_]", "", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find_columns(header: Sequence[str], vocabulary: Vocabulary) -> dict[str, list[int]]:
@@ -114,6 +118,17 @@ def find_columns(header: Sequence[str], vocabulary: Vocabulary) -> dict[str, lis
             best = min(known.keys() & keys, key=known.__getitem__)
             found[name] = [position for position, key in enumerate(keys) if key == best]
     return found
+
+
+def is_kaggle_matrix(header: Sequence[str]) -> bool:
+    """Tell whether a header has `row_id`, and otherwise nothing but species."""
+    known = find_columns(header, {**RUNS, "row_id": ()})
+    return sum(map(bool, header)) > 1 and list(known) == ["row_id"]
+
+
+def known_keys(vocabulary: Vocabulary) -> frozenset[str]:
+    """Give the keys of all names of all columns."""
+    return frozenset().union(*(_keys_of(name, *others) for name, others in vocabulary.items()))
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from lifeclef.common.arrays import Array
+from lifeclef.common.arrays import Array, Bools
 from lifeclef.common.errors import LifeclefError, list_some
 
 log = logging.getLogger(__name__)
@@ -45,30 +45,48 @@ def parse_day(text: str, day_first: bool) -> date | None:
 
 
 def using_days(dates: "pd.Series[str]", compute: Callable[[Array], Array]) -> Array:
-    """Call `compute` on the dates as days (NaT where there is none).
+    """Call `compute` on the dates as days. It is an error if their readings give two results."""
+    readings = day_readings(dates)
+    result = compute(readings[:, 0])
+    if is_ambiguous(readings).any() and not np.array_equal(result, compute(readings[:, 1])):
+        raise _ambiguous(readings)
+    return result
 
-    The dates themselves usually show whether day or month comes first. Where they do not, both
-    readings are tried, and it is an error only if the results differ.
+
+def sure_days(readings: Array) -> Array:
+    """Give the days, where the result depends on each of them."""
+    if is_ambiguous(readings).any():
+        raise _ambiguous(readings)
+    return readings[:, 0]
+
+
+def day_readings(dates: "pd.Series[str]") -> Array:
+    """Give (dates, 2) days: with the day first, and with the month first; NaT where there is none.
+
+    The dates themselves usually show which it is, and then both readings are the same.
     """
     codes, texts = pd.factorize(dates)
-    readings = [
-        np.array([parse_day(text, day_first) for text in texts], dtype="datetime64[D]")
-        for day_first in (True, False)
-    ]
-    # A date that can be read only one way is read that way, and speaks for the rest.
-    only = [~np.isnat(this) & np.isnat(other) for this, other in (readings, readings[::-1])]
-    either = np.where(only[1], readings[1], readings[0])
-    readings = [np.where(only[0] | only[1], either, reading) for reading in readings]
-    unread = [text for text in texts[np.isnat(either)] if text and not _NO_DAY.fullmatch(text)]
+    both = [[parse_day(text, day_first) for day_first in (True, False)] for text in texts.tolist()]
+    readings = np.array(both, dtype="datetime64[D]").reshape(-1, 2)
+    is_none = np.isnat(readings)
+    unread = [text for text in texts[is_none.all(axis=1)] if text and not _NO_DAY.fullmatch(text)]
     if unread:
         log.warning("These dates are not understood, and count as none: %s.", list_some(unread))
-    if only[0].any() != only[1].any():
-        return compute(readings[int(only[1].any())][codes])
-    result = compute(readings[0][codes])
-    differs = (readings[0] != readings[1]) & ~np.isnat(either)
-    if differs.any() and not np.array_equal(result, compute(readings[1][codes])):
-        raise LifeclefError(
-            f"The date {texts[differs][0]} may have its day or its month first, and the result "
-            "depends on it. Write the dates as YYYY-MM-DD."
-        )
-    return result
+    # A date that can be read only one way is read that way, and speaks for the rest.
+    shown = np.flatnonzero((~is_none & is_none[:, ::-1]).any(axis=0))
+    readings = np.where(is_none, readings[:, ::-1], readings)
+    days: Array = (readings[:, shown.repeat(2)] if len(shown) == 1 else readings)[codes]
+    return days
+
+
+def is_ambiguous(readings: Array) -> Bools:
+    differs: Bools = (readings[:, 0] != readings[:, 1]) & ~np.isnat(readings[:, 0])
+    return differs
+
+
+def _ambiguous(readings: Array) -> LifeclefError:
+    day = readings[is_ambiguous(readings)][0, 0].item()
+    return LifeclefError(
+        f"The date {day:%d/%m/%Y} may have its day or its month first, and the result depends on "
+        "it. Write the dates as YYYY-MM-DD."
+    )

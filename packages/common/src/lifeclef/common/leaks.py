@@ -8,7 +8,8 @@ import pandas as pd
 
 from lifeclef.common.arrays import Ints
 from lifeclef.common.observations import NO_LINK, find_links, join_links, same_author
-from lifeclef.common.records import read_records, unify_species, with_exif
+from lifeclef.common.records import read_records, unify_species
+from lifeclef.common.shots import with_exif
 from lifeclef.common.tables import Data
 
 REASONS = {

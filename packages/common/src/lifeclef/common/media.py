@@ -3,7 +3,9 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from lifeclef.common.errors import LifeclefError
@@ -19,41 +21,54 @@ VIDEOS = frozenset(
     | {".wmv"}
 )
 
-_CLUTTER = frozenset(
-    {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information"}
+# What systems and spreadsheets leave behind, as the last part of a path.
+CLUTTER = (
+    r"(?i)(?:^|[/\\])(?:\._[^/\\]*|~\$[^/\\]*|\.DS_Store|(?:eh)?Thumbs\.db|desktop\.ini|__MACOSX"
+    r"|@eaDir|\$RECYCLE\.BIN|System Volume Information)$"
 )
+_is_clutter = re.compile(CLUTTER).match
+
+
+def is_data(name: str) -> bool:
+    """Tell a user's file or folder from hidden ones, and those that systems leave behind.
+
+    >>> [name for name in ("a.wav", "._a.wav", ".DS_Store", "Thumbs.db") if is_data(name)]
+    ['a.wav']
+    """
+    return not (name.startswith(".") or _is_clutter(name))
 
 
 def split_suffix(path: str) -> tuple[str, str]:
     """Split off the extension, in lower case. Paths are text here: `Path` is slow in bulk.
 
-    >>> split_suffix("a/b.1.WAV")
-    ('a/b.1', '.wav')
+    >>> split_suffix("a/b.1.WAV"), split_suffix("a.b/c"), split_suffix("a/.b")
+    (('a/b.1', '.wav'), ('a.b/c', ''), ('a/.b', ''))
     """
-    stem, suffix = os.path.splitext(path)  # noqa: PTH122
-    return stem, suffix.lower()
+    stem, _, suffix = path.rpartition(".")
+    if "/" in suffix or os.sep in suffix or stem[-1:] in ("", "/", os.sep):
+        return path, ""
+    return stem, "." + suffix.lower()
 
 
 def list_files(folder: Path, _ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
-    """List the files below `folder`, sorted, as relative paths with `/`.
+    """List the files below `folder` that are data, sorted, as relative paths with `/`.
 
-    Hidden files and those that operating systems leave behind are not data. Links are followed.
+    Links are followed.
     """
     real = folder.resolve()
     if real in _ancestors:
         return
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        with os.scandir(folder) as entries:
+            is_folder = {entry.name: entry.is_dir() for entry in entries}
     except OSError as error:
         raise LifeclefError(f"{folder} cannot be read: {error.strerror}.") from error
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
-            continue
-        if entry.is_dir():
-            below = list_files(folder / entry.name, (*_ancestors, real))
-            yield from (f"{entry.name}/{name}" for name in below)
+    for name in sorted(filter(is_data, is_folder)):
+        if is_folder[name]:
+            below = list_files(folder / name, (*_ancestors, real))
+            yield from (f"{name}/{file}" for file in below)
         else:
-            yield entry.name
+            yield name
 
 
 def list_frames(folder: Path) -> list[str]:
@@ -62,11 +77,39 @@ def list_frames(folder: Path) -> list[str]:
     return sorted(names, key=lambda name: [p.zfill(20) for p in re.split(r"(\d+)", name.lower())])
 
 
-def locate(written: str, folder: Path) -> str:
-    """Find the file that a table in `folder` means, whichever system wrote the table."""
-    name = written.replace("\\", "/")
-    path = os.path.join(folder, name)  # noqa: PTH118
-    if name.isascii():
-        return path
-    forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
-    return next((str(folder / form) for form in forms if (folder / form).exists()), path)
+def locator(folder: Path) -> Callable[[str], str]:
+    """Give a function that finds the file meant by a table in `folder`, whichever system wrote it.
+
+    Each part of a path may have its accents in another Unicode form on disk.
+    """
+    top = os.fspath(folder)
+
+    @cache
+    def accented(parent: str) -> dict[str, str]:
+        with suppress(OSError, ValueError), os.scandir(parent or ".") as entries:
+            names = [entry.name for entry in entries if not entry.name.isascii()]
+            return {composed(name): name for name in names} | {name: name for name in names}
+        return {}
+
+    def on_disk(path: str) -> str:
+        if path == top or path.isascii():
+            return path
+        parent, name = os.path.split(path)
+        if parent == path:
+            return path
+        parent = folder_on_disk(parent)
+        if not name.isascii():
+            name = accented(parent).get(name) or accented(parent).get(composed(name), name)
+        return os.path.join(parent, name)  # noqa: PTH118
+
+    def locate(written: str) -> str:
+        path = os.path.join(top, written.replace("\\", "/"))  # noqa: PTH118
+        return path if written.isascii() else on_disk(path)
+
+    folder_on_disk = cache(on_disk)
+    return locate
+
+
+def composed(text: str) -> str:
+    """Write accents as single characters. macOS writes a letter, and then its accent."""
+    return unicodedata.normalize("NFC", text)

@@ -78,6 +78,7 @@ def _below(folder: Path, names: Sequence[str]) -> dict[str, str]:
     """For many names, listing each folder once is far quicker than asking for each file."""
     listed: dict[str, set[str]] = {}
     paths, top = {}, os.path.join(folder, "")  # noqa: PTH118
+    locate = media.locator(folder)
     for name in names:
         parent, _, file = name.rpartition("/")
         if parent not in listed:
@@ -85,7 +86,7 @@ def _below(folder: Path, names: Sequence[str]) -> dict[str, str]:
             listed[parent] = _files_in(folder / parent) if is_below else set()
         if file in listed[parent]:
             paths[name] = top + name
-        elif posixpath.exists(path := media.locate(name, folder)):
+        elif posixpath.exists(path := locate(name)):
             paths[name] = path
     return paths
 
@@ -105,7 +106,8 @@ def _likely_folder(names: Sequence[str], near: Path) -> list[Path]:
             return [top]
     for top in tops:
         with suppress(OSError):
-            holders = [place for place in top.iterdir() if place.is_dir() and _below(place, sample)]
+            places = (place for place in top.iterdir() if media.is_data(place.name))
+            holders = [place for place in places if place.is_dir() and _below(place, sample)]
             if holders:
                 return holders if len(holders) == 1 else []
     return []

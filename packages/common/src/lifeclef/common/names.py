@@ -32,6 +32,11 @@ def fold(text: str) -> str:
     return _WHOLE_NUMBER.sub(r"\1", " ".join(_words(text)).casefold())
 
 
+def plain_text(text: str) -> str:
+    """Write alike what looks alike: accents in their two Unicode forms, and no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def _words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text)
     return text.replace("_", " ").replace("\N{MULTIPLICATION SIGN}", " x ").split()
@@ -108,11 +113,27 @@ def usual_spellings(names: Iterable[str] | Mapping[Any, int]) -> dict[str, str]:
     keys = species_keys(counts)
     usual: dict[str, str] = {}
     for name, _ in counts.most_common():
-        usual.setdefault(keys[name], name)
+        usual.setdefault(keys[name], plain_text(name))
     spellings = {name: usual[keys[name]] for name in counts}
     if merged := [f"{a} is {b}" for a, b in spellings.items() if a != b and fold(a) != fold(b)]:
         log.info("Taking the last words for an authority, %s.", list_some(merged))
     return spellings
+
+
+def full_name(genus: str, species: str, class_id: str = "") -> str:
+    """Tables give an epithet beside its genus, a name with its authority, or only an id.
+
+    >>> full_name("Parus", "major"), full_name("Parus", "Parus major"), full_name("", "", "7")
+    ('Parus major', 'Parus major', '7')
+    """
+    genus = genus.partition(" ")[0]
+    starts_with_genus = species.lower().replace("_", " ").startswith(f"{genus.lower()} ")
+    is_epithet = species[:1].islower() and (" " not in species or species.startswith("x "))
+    if genus and is_epithet and not starts_with_genus:
+        return f"{genus} {species}"
+    if not species or class_id == split_authority(species)[0]:
+        return class_id
+    return species
 
 
 def near_spellings(name: str, candidates: Collection[str]) -> list[str]:

@@ -13,7 +13,7 @@ from lifeclef.common import media
 from lifeclef.common.arrays import Array, Ints
 from lifeclef.common.dates import using_days
 from lifeclef.common.names import fold
-from lifeclef.common.records import EXIF_CAMERA, EXIF_TAKEN
+from lifeclef.common.shots import EXIF_CAMERA, EXIF_TAKEN
 
 NO_LINK = -1
 _BURST_GAP = pd.Timedelta(minutes=10)  # time enough to walk round a tree

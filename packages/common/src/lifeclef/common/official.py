@@ -11,6 +11,7 @@ import pandas as pd
 from lifeclef.common import pooling
 from lifeclef.common.arrays import count_within
 from lifeclef.common.errors import LifeclefError, list_some
+from lifeclef.common.layouts import without_header
 from lifeclef.common.names import split_authority
 from lifeclef.common.outputs import staged_text
 from lifeclef.common.protocols import Protocol, find_protocol
@@ -62,7 +63,12 @@ def validate(
     """
     rules = find_protocol(protocol)
     records = None if truth is None else read_truth(truth, rules, labelled=False)
-    return _read_official(run, rules, records, read_species_list(classes))
+    rows = _read_official(run, rules, records, read_species_list(classes))
+    if title := next(filter(None, without_header(Path(run)).title), ""):
+        raise LifeclefError(
+            f"{run} begins with '{title[:80]}', and the official scorer takes no title."
+        )
+    return rows
 
 
 def _format_of(protocol: Protocol) -> RunFormat:

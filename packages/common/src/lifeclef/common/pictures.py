@@ -12,9 +12,8 @@ import pillow_heif
 from PIL import ExifTags, Image
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.limits import PICTURE_PIXELS, Limit
 
-# The largest cameras give 400 million, and a herbarium sheet at 1,200 dpi about 300 million.
-MAX_PIXELS = 500_000_000
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -28,23 +27,21 @@ _TURNS = {
 
 pillow_heif.register_heif_opener()
 # Pillow's own guard would refuse real scans. It stays on, at our limit.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, PICTURE_PIXELS.most)
 
 
 @contextmanager
-def open_picture(path: Path) -> Iterator[Image.Image]:
+def open_picture(path: Path, limit: Limit = PICTURE_PIXELS) -> Iterator[Image.Image]:
     """Read a picture's header. Its pixels are decoded when they are first used."""
-    too_large = LifeclefError(f"it has more than {MAX_PIXELS:,} pixels; scale it down")
     # Given a name, Pillow maps raw TIFFs into memory, and scrambles those that are turned.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             picture = Image.open(file, formats=_FORMATS)
         except Image.DecompressionBombError as error:
-            raise too_large from error
+            raise limit.passed() from error
         except OSError as error:
             raise LifeclefError("it is not a picture, or is damaged") from error
-        if picture.width * picture.height > MAX_PIXELS:
-            raise too_large
+        limit.check(picture.width * picture.height)
         yield picture
 
 

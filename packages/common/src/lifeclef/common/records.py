@@ -8,24 +8,36 @@ empty, and a position NaN, where unknown. `problem` says why a record cannot be 
 import logging
 import re
 from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lifeclef.common import media
+from lifeclef.common.cells import one_spelling
 from lifeclef.common.columns import RECORDS
 from lifeclef.common.errors import LifeclefError, counted, list_some
-from lifeclef.common.names import split_authority, split_list, usual_spellings
+from lifeclef.common.names import full_name, split_list, usual_spellings
 from lifeclef.common.sidecars import read_sidecar
-from lifeclef.common.tables import Data, Source, Table, as_sources, read_table, without_no_values
+from lifeclef.common.tables import (
+    Data,
+    Source,
+    Table,
+    as_sources,
+    read_table,
+    recode,
+    without_no_values,
+)
+from lifeclef.common.values import as_numbers
 
 log = logging.getLogger(__name__)
 
 COLUMNS = (*RECORDS, "problem")
-EXIF_CAMERA, EXIF_TAKEN = "exif camera", "exif taken"
 _DEGREES = {"latitude": 90, "longitude": 180}
 _MAY_BE_UNKNOWN = RECORDS.keys() - {"path", "query", "species", *_DEGREES}
+_FILES_AT_ONCE = 10_000  # their fields take far less room in a data frame
 _SPLIT_FOLDERS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 _BINOMIAL = re.compile(r"[A-Z][a-z]+([_ ][a-z][a-z.\-]*)+")
 
@@ -68,8 +80,9 @@ def records_from_table(table: Table, folder: Path, *, strict: bool) -> pd.DataFr
 
     Unless `strict`, a position that makes no sense counts as unknown.
     """
-    if table.rows.empty:
-        raise LifeclefError(f"{table.source} has a header but no rows.")
+    if "path" in table.rows:  # a list that was made from a folder's contents
+        table = replace(table, rows=table.rows[~table.rows["path"].str.contains(media.CLUTTER)])
+    table.require_rows()
     rows = table.rows.copy(deep=False)
     for column, limit in _DEGREES.items():
         if column in rows and not strict:
@@ -83,12 +96,12 @@ def records_from_table(table: Table, folder: Path, *, strict: bool) -> pd.DataFr
             )
     if "path" in rows:
         rows["query"] = rows.get("query", rows["path"])
-        rows["path"] = [media.locate(written, folder) for written in rows["path"].tolist()]
+        rows["path"] = list(map(media.locator(folder), rows["path"].tolist()))
     return _complete(rows)
 
 
 def _lenient_degrees(cells: "pd.Series[str]", limit: int) -> "pd.Series[float]":
-    degrees = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
+    degrees = pd.Series(as_numbers(cells), cells.index)
     return degrees.where(degrees.abs() <= limit)
 
 
@@ -115,7 +128,7 @@ def _files_named_by(folder: Path, sidecars: list[str], suffixes: Collection[str]
     files = []
     for sidecar in sidecars:
         try:
-            named = Path((read_sidecar(folder / sidecar) or {}).get("path", ""))
+            named = Path(read_sidecar(str(folder / sidecar)).get("path", ""))
         except LifeclefError as error:
             raise LifeclefError(f"{folder}: {error}.") from error
         if named.suffix.lower() in suffixes:
@@ -126,23 +139,13 @@ def _files_named_by(folder: Path, sidecars: list[str], suffixes: Collection[str]
 def _describe_files(
     folder: Path, files: list[str], sidecars: list[str], labelled: bool, source: str
 ) -> pd.DataFrame:
-    sidecar_of = {media.split_suffix(name)[0]: name for name in sidecars}
-    root = folder.absolute()
-    described = []
-    for name in files:
-        fields: dict[str, str] = {}
-        if sidecar := sidecar_of.get(media.split_suffix(name)[0]):
-            try:
-                fields = read_sidecar(folder / sidecar) or {}
-            except LifeclefError as error:
-                fields = {"problem": str(error)}
-        if "/" in name and not fields.keys() & {"species", "class_id", "problem"}:
-            fields["species"] = _species_of_folder(name.partition("/")[0])
-        printable = name.encode(errors="backslashreplace").decode()
-        if printable != name:
-            fields["problem"] = "its name is not valid Unicode; rename it"
-        described.append(fields | {"query": printable, "path": f"{root}/{printable}"})
-    rows = pd.DataFrame(described, dtype="str").fillna("")
+    sidecar_of = {_stem(name): name for name in sidecars}
+    describe = partial(_describe_file, str(folder.absolute()), sidecar_of)
+    batches = (files[at : at + _FILES_AT_ONCE] for at in range(0, len(files), _FILES_AT_ONCE))
+    rows = pd.concat(pd.DataFrame(map(describe, batch), dtype="str") for batch in batches)
+    rows = rows.fillna("").reset_index(drop=True)
+    for column in rows.columns.drop(["path", "query"]):
+        rows[column] = one_spelling(rows[column])
     for column, limit in _DEGREES.items():
         if column in rows:  # published sidecars are not the user's to mend
             rows[column] = _lenient_degrees(rows[column], limit)
@@ -152,7 +155,29 @@ def _describe_files(
     return records
 
 
+def _describe_file(root: str, sidecar_of: dict[str, str], name: str) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    if sidecar_of and (sidecar := sidecar_of.get(_stem(name))):
+        try:
+            fields = read_sidecar(f"{root}/{sidecar}")
+        except LifeclefError as error:
+            fields = {"problem": str(error)}
+    if "/" in name and fields.keys().isdisjoint(("species", "class_id", "problem")):
+        fields["species"] = _species_of_folder(name.partition("/")[0])
+    printable = name.encode(errors="backslashreplace").decode()
+    if printable != name:
+        fields["problem"] = "its name is not valid Unicode; rename it"
+    fields["query"], fields["path"] = printable, f"{root}/{printable}"
+    return fields
+
+
+def _stem(name: str) -> str:
+    return media.composed(name.rpartition(".")[0])
+
+
+@lru_cache(maxsize=1)
 def _species_of_folder(name: str) -> str:
+    name = media.composed(name)
     return name.replace("_", " ") if _BINOMIAL.fullmatch(name) else name
 
 
@@ -190,53 +215,24 @@ def _complete(rows: pd.DataFrame) -> pd.DataFrame:
     for column in _MAY_BE_UNKNOWN - absent.keys():
         rows[column] = without_no_values(rows[column])
     if not absent.keys() >= {"genus", "class_id"}:
-        taxa = list(map(tuple, rows[["genus", "species", "class_id"]].to_numpy().tolist()))
-        full_names = {taxon: _full_name(*taxon) for taxon in set(taxa)}
-        rows["species"] = [full_names[taxon] for taxon in taxa]
+        rows["species"] = full_names(rows)
     for column in {"genus", "family"} - absent.keys():
         rows[column] = rows[column].str.replace(r"\s.*", "", regex=True)  # the authority
     return rows[[*COLUMNS, *(name for name in rows if name not in COLUMNS)]]
 
 
-def _full_name(genus: str, species: str, class_id: str) -> str:
-    """Editions give an epithet beside its genus, a name with its authority, or only an id."""
-    genus = genus.partition(" ")[0]
-    starts_with_genus = species.lower().replace("_", " ").startswith(f"{genus.lower()} ")
-    is_epithet = species[:1].islower() and (" " not in species or species.startswith("x "))
-    if genus and is_epithet and not starts_with_genus:
-        return f"{genus} {species}"
-    if not species or class_id == split_authority(species)[0]:
-        return class_id
-    return species
-
-
-def with_exif(records: pd.DataFrame) -> pd.DataFrame:
-    """Fill in pictures' missing dates and positions from EXIF, and add its camera and time."""
-    is_picture = [
-        media.split_suffix(path)[1] in media.PICTURES for path in records["path"].tolist()
-    ]
-    if not any(is_picture):
-        return records
-    from lifeclef.common.pictures import read_exif  # scoring starts faster without Pillow
-
-    paths = records["path"][is_picture]
-    columns = ["camera", "taken", *_DEGREES]
-    exif = pd.DataFrame([read_exif(Path(path)) for path in paths], paths.index, columns)
-    exif = exif.reindex(records.index)
-    taken = pd.to_datetime(exif["taken"])
-    dates = taken.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
-    records = records.assign(date=records["date"].mask(records["date"] == "", dates))
-    for name in _DEGREES:
-        records[name] = records[name].fillna(exif[name].astype(float))
-    records[EXIF_CAMERA], records[EXIF_TAKEN] = exif["camera"].astype("str").fillna(""), taken
-    return records
+def full_names(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Give each row's species, from those of `genus`, `species` and `class_id` that it has."""
+    taxa = rows.reindex(columns=["genus", "species", "class_id"], fill_value="")
+    names = [full_name(*taxon) for taxon in taxa.drop_duplicates().to_numpy().tolist()]
+    codes = taxa.groupby(list(taxa), sort=False).ngroup().to_numpy()
+    return pd.Series(pd.array(names, "str").take(codes), rows.index)
 
 
 def unify_species(records: pd.DataFrame) -> pd.DataFrame:
     """Spell each species one way, as a main species and in the background."""
-    species = records["species"].tolist()
-    spelling = usual_spellings(species)
-    records = records.assign(species=[spelling[name] for name in species])
+    spelling = usual_spellings(records["species"].value_counts(sort=False).to_dict())
+    records = records.assign(species=recode(records["species"], spelling, "str"))
     if (records["background_species"] != "").any():
         spelling |= dict(zip(records["class_id"], records["species"], strict=True))
         records["background_species"] = [

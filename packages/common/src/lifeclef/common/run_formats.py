@@ -1,6 +1,6 @@
 """The editions' own run files: their layouts and rules, and reading and writing them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal, Protocol
 
@@ -62,7 +62,7 @@ class LineFormat:
     def _read_separated(self, path: PathLike) -> Table:
         table = read_headerless(path)
         is_bad = (table.rows.iloc[:, len(self.columns) :] != "").any(axis="columns").to_numpy()
-        is_bad = is_bad | (table.rows.iloc[:, 1:] == "").all(axis="columns").to_numpy()  # a title
+        is_bad = is_bad | (table.rows.iloc[:, 1:] == "").all(axis="columns").to_numpy()
         is_bad = is_bad | (table.rows.shape[1] < len(self.columns))
         self._refuse_lines(table, is_bad)
         return table
@@ -71,6 +71,9 @@ class LineFormat:
         """A name has two words or three, so the numbers are found from the end."""
         table = read_headerless(path, ["\t", ";"])
         lines = _joined(table.rows, " ")
+        is_title = ~lines.str.match(r"\S+\.\w+\s").cummax()  # all before the first picture
+        if not is_title.all():
+            table, lines = replace(table, rows=table.rows[~is_title]), lines[~is_title]
         rows = lines.str.extract(r"^(\S+)\s+(.+?)\s+(\S+)\s+(\S+)\s*$")
         self._refuse_lines(table, rows[0].isna().to_numpy())
         return Table(rows, table.source, table.unit)

@@ -15,11 +15,11 @@ from lifeclef.common.columns import RUNS
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import PathLike, Source, Table, read_table, without_no_values
+from lifeclef.common.values import as_flags
 
 DEFAULT_TOP = 100  # the most that the LifeCLEF scorers take
 RANKS_ONLY = "ranks only"  # in `attrs`, of a run that gave no scores
 QUERY_IDS = ("media_id", "observation")
-_TRUE = ("true", "True", "TRUE", "1", "VRAI", "WAHR", "VERDADERO")  # spreadsheets translate it
 
 
 def read_run(source: Source) -> pd.DataFrame:
@@ -71,7 +71,7 @@ def run_from_table(table: Table) -> pd.DataFrame:
         run["probability"] = 1 / run["rank"]
         run.attrs[RANKS_ONLY] = True
     if "accepted" in run:
-        run["accepted"] = run["accepted"].isin(_TRUE)
+        run["accepted"] = as_flags(run["accepted"])
     first = ["query", "rank", "species", "probability"]
     return run[[*first, *(name for name in run if name not in first)]].reset_index(drop=True)
 

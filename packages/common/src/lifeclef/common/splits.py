@@ -19,7 +19,8 @@ from lifeclef.common.observations import NO_LINK, group_observations, join_links
 from lifeclef.common.outputs import staged_folder
 from lifeclef.common.paths import relative_path
 from lifeclef.common.protocols import find_protocol
-from lifeclef.common.records import EXIF_CAMERA, EXIF_TAKEN, read_records, with_exif
+from lifeclef.common.records import read_records
+from lifeclef.common.shots import EXIF_CAMERA, EXIF_TAKEN, with_exif
 from lifeclef.common.tables import Data, PathLike
 
 log = logging.getLogger(__name__)

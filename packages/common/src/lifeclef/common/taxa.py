@@ -1,18 +1,23 @@
 """One number for each species, however a run, a truth or a list spells or codes it."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from lifeclef.common.arrays import Ints
-from lifeclef.common.columns import EVENTS, RECORDS, SYNONYMS
-from lifeclef.common.names import fold, species_keys
+from lifeclef.common.columns import EVENTS, RECORDS, SYNONYMS, column_key, is_kaggle_matrix
+from lifeclef.common.errors import LifeclefError, counted
+from lifeclef.common.names import fold, plain_text, species_keys
 from lifeclef.common.observations import join_links
-from lifeclef.common.records import read_records
+from lifeclef.common.records import full_names, read_records
 from lifeclef.common.tables import (
     MissingColumnError,
-    PathLike,
+    Source,
+    describe,
     read_header,
     read_headerless,
     read_table,
@@ -20,8 +25,8 @@ from lifeclef.common.tables import (
 )
 
 Pairs = Sequence[tuple[str, str]]
-Synonyms = PathLike | Mapping[str, str]
-SpeciesList = PathLike | Sequence[str]
+Synonyms = Source | Mapping[str, str]
+SpeciesList = Source | Sequence[str]
 
 
 class Taxa:
@@ -75,11 +80,26 @@ def read_synonyms(source: Synonyms | None) -> list[tuple[str, str]]:
     """Read a table of two columns, either way round. Only a wider one needs a header."""
     if source is None or isinstance(source, Mapping):
         return list((source or {}).items())
-    rows = read_headerless(source).rows
-    if rows.shape[1] != 2:
-        rows = read_table(source, SYNONYMS, [("synonym",), ("accepted",)]).rows[list(SYNONYMS)]
-    pairs = rows.apply(without_no_values).to_numpy().tolist()
+    pairs = _two_columns(source).apply(without_no_values).to_numpy().tolist()
     return [(one, other) for one, other in pairs if one and other]
+
+
+def _two_columns(source: Source) -> pd.DataFrame:
+    with suppress(MissingColumnError):
+        return read_table(source, SYNONYMS, [("synonym",), ("accepted",)]).rows[list(SYNONYMS)]
+    with suppress(MissingColumnError):
+        rows = read_table(source, RECORDS, [("species",), ("class_id",)]).rows
+        return rows[["class_id"]].assign(species=full_names(rows))
+    if isinstance(source, pd.DataFrame):
+        rows = read_table(source, {}, ()).rows
+    else:
+        rows = read_headerless(source).rows
+    if rows.shape[1] != 2:
+        raise LifeclefError(
+            f"{describe(source)} has {counted(rows.shape[1], 'column')}. Give it two, or name two "
+            "of them synonym and accepted."
+        )
+    return rows
 
 
 def read_species_list(source: SpeciesList | None) -> list[str] | None:
@@ -89,16 +109,23 @@ def read_species_list(source: SpeciesList | None) -> list[str] | None:
     """
     if source is None:
         return None
-    if isinstance(source, Sequence) and not isinstance(source, str):
-        return list(source)
-    if Path(source).is_dir():
-        rows = read_records(source, labelled=True)[["species", "class_id"]]
-    elif Path(source).is_file() and (header := read_header(source, EVENTS))[:1] == ["row_id"]:
-        return header[1:]
+    if isinstance(source, pd.DataFrame | str | os.PathLike):
+        return [name for name in dict.fromkeys(_listed_in(source)) if name]
+    return list(map(str, source))
+
+
+def _listed_in(source: Source) -> list[str]:
+    if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
+        rows = read_records(source, labelled=True)
+    elif is_kaggle_matrix(header := read_header(source, EVENTS)):
+        return [name for name in header if column_key(name) != column_key("row_id")]
     else:
         try:
-            table = read_table(source, RECORDS, [("species", "class_id")])
-            rows = table.rows.filter(["species", "class_id"])
+            rows = read_table(source, RECORDS, [("species", "class_id")]).rows
         except MissingColumnError:
-            rows = read_headerless(source, ["\t"]).rows.iloc[:, :1]
-    return [name for name in dict.fromkeys(rows.to_numpy().ravel().tolist()) if name]
+            if isinstance(source, pd.DataFrame):
+                raise
+            return read_headerless(source, ["\t"]).rows[0].str.strip(",;").map(plain_text).tolist()
+    names = rows.filter(["species", "class_id"]).assign(species=full_names(rows))
+    listed: list[str] = names.to_numpy().ravel().tolist()
+    return listed

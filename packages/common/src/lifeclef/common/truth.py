@@ -66,7 +66,8 @@ def _read_pictures_by_species(table: Table) -> Table:
     lines, picture = table.rows[0], r"(?i)\S+\.jpg"
     species = lines.str.replace(picture, "", regex=True).str.strip()
     rows = pd.DataFrame({"query": lines.str.findall(picture), "species": species})
-    return Table(rows.explode("query").fillna("").astype("str"), table.source, table.unit)
+    rows = rows.explode("query").dropna()  # a title has no pictures
+    return Table(rows.astype("str"), table.source, table.unit)
 
 
 def _from_table(table: Table, folder: Path) -> pd.DataFrame:

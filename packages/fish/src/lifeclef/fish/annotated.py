@@ -11,9 +11,9 @@ import pandas as pd
 
 from lifeclef.common.annotations import files_table
 from lifeclef.common.arrays import Ints
-from lifeclef.common.boxes.reading import has_boxes, read_annotated_video
+from lifeclef.common.boxes.reading import VIDEO, has_boxes, read_annotated_video
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.media import PICTURES, VIDEOS, list_files, split_suffix
+from lifeclef.common.media import PICTURES, VIDEOS, composed, list_files, split_suffix
 from lifeclef.common.observations import find_links, join_links
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, Source, as_sources, describe
@@ -25,7 +25,6 @@ from lifeclef.learn.skipped import Skipped, skip
 log = logging.getLogger(__name__)
 
 _FISH4KNOWLEDGE = re.compile(r"[0-9a-f]{32}#\d{12}")  # clips that share this are one recording
-_ANNOTATIONS = (".xml", ".csv", ".json")
 _SMALL_FISH = 10  # pixels across: a tenth of the fish may be smaller than this in the analysis
 _LEAST_PIXELS, _MOST_PIXELS = 128 * 96, 960 * 540
 
@@ -86,8 +85,11 @@ def _annotations_of(source: Source) -> Source:
         return source
     if not (video := Path(source)).is_file():
         return source
-    beside = [path for path in sorted(video.parent.iterdir()) if path.stem == video.stem]
-    theirs = (p for p in beside if p.suffix.lower() in _ANNOTATIONS and not files_table(p).exists())
+    stem = composed(video.stem)
+    beside = [path for path in sorted(video.parent.iterdir()) if composed(path.stem) == stem]
+    theirs = (
+        p for p in beside if p.suffix.lower() in VIDEO.suffixes and not files_table(p).exists()
+    )
     if annotations := next(filter(has_boxes, theirs), None):
         return annotations
     raise _lacks_annotations(source)

@@ -15,11 +15,13 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from lifeclef.common.arrays import Array
+from lifeclef.common.limits import FRAME_PIXELS
 from lifeclef.fish.frames import Chapter, Frame, Size
 from lifeclef.learn.attempts import alive
 
 _ONE_FRAME_A_PACKET = ("mov", "matroska")  # so that frames can be counted without decoding them
 _MOST_MISSING = 0.5  # seconds: a header may overstate a whole file's length by this much
+_LIMITED = {"max_pixels": str(FRAME_PIXELS.most)}  # for what the header does not tell
 _USUAL_RATE = 25
 _MEASURED_FRAMES = 64
 
@@ -35,10 +37,14 @@ def decode(path: Path, chapter: Chapter, start: float, threads: int) -> Iterator
         chapter.complain("it is not a video, or the camera stopped before it wrote the index")
         return
     with container:
-        stream = container.streams.best("video")
+        stream: Any = container.streams.best("video")
         if stream is None or stream.codec_context is None:
             chapter.complain("it has no video track that can be decoded")
             return
+        if stream.codec_context.width * stream.codec_context.height > FRAME_PIXELS.most:
+            chapter.complain(str(FRAME_PIXELS.passed()))
+            return
+        stream.codec_context.options = _LIMITED
         yield from _Decoder(container, stream, threads).frames(chapter, start - chapter.begins)
 
 
@@ -52,7 +58,7 @@ def read_header(path: Path) -> tuple[float, float]:
 
 def _open(path: Path) -> InputContainer:
     # Given a relative name with a colon, FFmpeg would see a protocol in it.
-    return av.open(str(path.absolute()), metadata_errors="replace")
+    return av.open(str(path.absolute()), options=_LIMITED, metadata_errors="replace")
 
 
 def _measured_rate(container: InputContainer, stream: Any) -> float:

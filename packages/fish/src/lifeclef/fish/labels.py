@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Floats
+from lifeclef.common.boxes.box_tables import BOX
 from lifeclef.fish.harvest import Wishes
 from lifeclef.fish.tracking import Track, Tracker
 
-BOX = ["x", "y", "width", "height"]
 _MOST_CROPS = 12  # of one track, whose frames soon repeat each other
 
 

@@ -17,6 +17,7 @@ from lifeclef.common.media import PICTURES, VIDEOS, list_files, list_frames, spl
 from lifeclef.common.names import fold
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, Source, as_sources
+from lifeclef.common.workbooks import WORKBOOK_SUFFIXES
 from lifeclef.fish.chapters import take_and_chapter, unbroken
 from lifeclef.fish.decoding import read_header
 from lifeclef.fish.frames import Deployment, Video
@@ -24,7 +25,7 @@ from lifeclef.learn.skipped import Skipped
 
 log = logging.getLogger(__name__)
 
-_TABLES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet"})
+_TABLES = frozenset({".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES})
 
 
 @dataclass(frozen=True)
@@ -39,21 +40,23 @@ def find_footage(videos: Data) -> Footage:
     records = records.drop_duplicates("path", ignore_index=True)
     if len(repeated := records.loc[records["query"].duplicated(), "query"]):
         raise LifeclefError(f"Two videos are both called {repeated.iloc[0]}: rename one.")
-    stated = records.get("deployment", pd.Series("", records.index)).fillna("")
+    stated = records.get("deployment", pd.Series("", records.index)).fillna("").tolist()
+    found = list(map(as_video, records["query"].tolist(), records["path"].tolist()))
     members: defaultdict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
-    for row, (path, name) in enumerate(zip(records["path"], stated, strict=True)):
-        take, chapter = ("", len(members[fold(name), ""])) if name else take_and_chapter(Path(path))
-        members[fold(name), take].append((chapter, row))
+    for row, (video, name) in enumerate(zip(found, stated, strict=True)):
+        key = name and fold(name)
+        take, chapter = ("", len(members[key, ""])) if name else take_and_chapter(video.path)
+        members[key, take].append((chapter, row))
     deployments, firsts = [], []
     for numbered in members.values():
         chapters, rows = zip(*sorted(numbered), strict=True)
-        own = [as_video(records["query"][row], records["path"][row]) for row in rows]
+        own = tuple(found[row] for row in rows)
         for part in unbroken(own, chapters):
             name, first = stated[rows[0]], own[part.start].name
             name = f"{name} from {first}" if name and part.start else name or first
-            deployments.append(Deployment(name, tuple(own[part])))
+            deployments.append(Deployment(name, own[part]))
             firsts.append(rows[part.start])
-    return Footage(deployments, records.loc[firsts].reset_index(drop=True))
+    return Footage(deployments, records.take(firsts).reset_index(drop=True))
 
 
 def find_video(video: Source) -> Deployment:
@@ -92,21 +95,27 @@ def _records(source: Source) -> pd.DataFrame:
     path = Path(source).absolute()
     if not path.exists():
         raise LifeclefError(f"{source} does not exist.")
-    found = _below(path) if path.is_dir() else {path.name: path}
+    found = _below(path) if path.is_dir() else {path.name: str(path)}
     if not found:
         endings = ", ".join(sorted(VIDEOS))
         raise LifeclefError(f"{source} holds no frames, and no file ending in {endings}.")
-    return read_records(pd.DataFrame({"path": map(str, found.values()), "query": list(found)}))
+    return read_records(pd.DataFrame({"path": list(found.values()), "query": list(found)}))
 
 
-def _below(folder: Path) -> dict[str, Path]:
+def _below(folder: Path) -> dict[str, str]:
     """Pictures in a folder with a video are a camera's photos. Any others are frames."""
-    names = list(list_files(folder))
-    videos = [name for name in names if split_suffix(name)[1] in VIDEOS]
-    homes = Counter(dirname(name) for name in names if split_suffix(name)[1] in PICTURES)
-    if photos := sum(homes.pop(dirname(name), 0) for name in videos):
+    videos, homes = [], Counter[str]()
+    for name in list_files(folder):
+        if (suffix := split_suffix(name)[1]) in VIDEOS:
+            videos.append(name)
+        elif suffix in PICTURES:
+            homes[dirname(name)] += 1
+    if homes and (photos := sum(homes.pop(dirname(name), 0) for name in videos)):
         log.info("%s: left out %s beside the videos.", folder, counted(photos, "picture"))
-    return {name or folder.resolve().name: folder / name for name in sorted([*videos, *homes])}
+    top, own_name = str(folder), folder.resolve().name
+    return {
+        name or own_name: f"{top}/{name}" if name else top for name in sorted([*videos, *homes])
+    }
 
 
 def as_video(name: str, written: str) -> Video:

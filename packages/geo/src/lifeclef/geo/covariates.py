@@ -12,9 +12,9 @@ from lifeclef.common.arrays import Ints
 from lifeclef.common.columns import find_columns
 from lifeclef.common.errors import list_some
 from lifeclef.common.tables import without_no_values
+from lifeclef.common.values import as_numbers
 from lifeclef.geo.columns import OCCURRENCES
 from lifeclef.geo.points import Points
-from lifeclef.geo.variables import as_numbers
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def likely_covariates(points: Points) -> list[str]:
         if _METADATA.fullmatch(name) or find_columns([name], OCCURRENCES):
             continue
         cells = without_no_values(points.rows[name])
-        numbers = as_numbers(cells).reset_index(drop=True)
+        numbers = pd.Series(as_numbers(cells))
         is_numeric = numbers.count() >= max(_MOSTLY * (cells != "").sum(), len(cells) / 2)
         if not is_numeric or numbers.nunique() < 2:
             continue

@@ -3,26 +3,33 @@
 These are large, have hundreds of columns and quote nothing, so only the known columns are read.
 """
 
+import re
+import shutil
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from defusedxml import DefusedXmlException, ElementTree
 
+from lifeclef.common import limits
+from lifeclef.common.archives import data_members, open_archive
 from lifeclef.common.columns import find_columns
+from lifeclef.common.documents import decode, parse_xml
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import Source, Table, read_table
+from lifeclef.common.workbooks import WORKBOOK_SUFFIXES
 from lifeclef.geo.columns import OCCURRENCES
 
 _DOWNLOAD_IDS = ("gbifid", "global unique identifier")
 _DESCRIPTOR = "meta.xml"
+_TABLES = frozenset({".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES})
 _LINK = "core id"
 
 
@@ -46,19 +53,18 @@ def read_occurrence_table(source: Source, wanted: Wanted) -> Table:
             return _read_download(path, str(path), wanted) or read_table(
                 path, OCCURRENCES, wanted.required
             )
-        with zipfile.ZipFile(path) as archive:
+        with open_archive(path) as archive:
             return _read_zip(archive, str(path), wanted)
-    except (zipfile.BadZipFile, pa.ArrowException, ParseError, DefusedXmlException) as error:
+    except (zipfile.BadZipFile, zlib.error, pa.ArrowException, OSError) as error:
         raise LifeclefError(f"{path} cannot be read: {error}. Is the download whole?") from error
 
 
 def _read_zip(archive: zipfile.ZipFile, name: str, wanted: Wanted) -> Table:
-    members = [zipfile.Path(archive, member) for member in archive.namelist()]
-    members = [member for member in members if not member.name.startswith(".")]
+    members = [zipfile.Path(archive, member) for member in data_members(archive)]
     if descriptor := next((member for member in members if member.name == _DESCRIPTOR), None):
         folder = zipfile.Path(archive, descriptor.at.removesuffix(_DESCRIPTOR))
         return _read_archive(folder, name, wanted)
-    tables = [member for member in members if member.suffix.lower() in (".csv", ".tsv", ".txt")]
+    tables = [member for member in members if member.suffix.lower() in _TABLES]
     # eBird adds its terms of use, a citation and lists of codes.
     tables = [t for t in tables if t.name.startswith("ebd") and "sampling" not in t.name] or tables
     if len(tables) != 1:
@@ -68,14 +74,15 @@ def _read_zip(archive: zipfile.ZipFile, name: str, wanted: Wanted) -> Table:
         return download
     with tempfile.TemporaryDirectory() as scratch:
         unpacked = Path(scratch, tables[0].name)
-        unpacked.write_bytes(tables[0].read_bytes())
+        with tables[0].open("rb") as packed, unpacked.open("wb") as file:
+            shutil.copyfileobj(packed, file)
         return Table(read_table(unpacked, OCCURRENCES, wanted.required).rows, name)
 
 
 def _read_download(path: Path | zipfile.Path, name: str, wanted: Wanted) -> Table | None:
     """Read a file as GBIF or eBird wrote it, or give None for any other."""
     with path.open("rb") as file:
-        header = file.readline(100_000).decode(errors="replace").strip("\r\n").split("\t")
+        header = re.split(rb"[\r\n]", file.read(100_000))[0].decode(errors="replace").split("\t")
         if header[0].lower() not in _DOWNLOAD_IDS or len(header) == 1:
             return None
         file.seek(0)
@@ -83,14 +90,21 @@ def _read_download(path: Path | zipfile.Path, name: str, wanted: Wanted) -> Tabl
             rows = _read_known(file, dict(enumerate(header)), wanted, skip=1)
         except pa.ArrowInvalid:  # saved again by another program
             return None
+    rows = rows.apply(_unquoted)
     return _as_table(rows, name, wanted, first_row=2)
+
+
+def _unquoted(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """A spreadsheet that saves a download again quotes the cells that have a comma."""
+    is_quoted = cells.str.startswith('"') & cells.str.endswith('"')
+    return cells.mask(is_quoted, cells[is_quoted].str[1:-1].str.replace('""', '"'))
 
 
 def _read_archive(folder: Path | zipfile.Path, name: str, wanted: Wanted) -> Table:
     """Read an archive's occurrences. Where its core is events, they give the place and the date."""
     if not (folder / _DESCRIPTOR).exists():
         raise LifeclefError(f"{name} is a folder, and no Darwin Core Archive. Give a table.")
-    descriptor = ElementTree.fromstring((folder / _DESCRIPTOR).read_bytes())
+    descriptor = _read_descriptor(folder / _DESCRIPTOR, f"{name}: its {_DESCRIPTOR}")
     parts = {part.get("rowType", "").rpartition("/")[2]: part for part in reversed(descriptor)}
     if "Occurrence" not in parts:
         raise LifeclefError(f"{name} is a Darwin Core Archive without occurrences.")
@@ -104,6 +118,16 @@ def _read_archive(folder: Path | zipfile.Path, name: str, wanted: Wanted) -> Tab
             rows[column] = own.mask(own == "", rows[_LINK].map(cells).fillna(""))
     first_row = 1 + int(parts["Occurrence"].get("ignoreHeaderLines", 0))
     return _as_table(rows.drop(columns=_LINK, errors="ignore"), name, wanted, first_row)
+
+
+def _read_descriptor(path: Path | zipfile.Path, name: str) -> Element:
+    with path.open("rb") as file:
+        content = file.read(limits.METADATA_BYTES.most + 1)
+    limits.METADATA_BYTES.check(len(content), name)
+    try:
+        return parse_xml(decode(content))
+    except ValueError as error:
+        raise LifeclefError(f"{name} cannot be read: {error}.") from error
 
 
 def _read_part(

@@ -13,6 +13,7 @@ from lifeclef.common.arrays import Bools
 from lifeclef.common.columns import column_key
 from lifeclef.common.errors import counted, list_some
 from lifeclef.common.tables import without_no_values
+from lifeclef.common.values import TRUE
 from lifeclef.geo.points import FAR, SWAPPED, Points, spread
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ _HIGHER_NAME = r"[A-Z][a-z]+( spp?\.?|idae|inae|aceae|ales|formes|oidea|ptera)"
 # Each reason, and the cells of each column that give it.
 _MARKS = {
     "an absence": {"presence": _NO, "status": _ABSENT, "count": _ZERO},
-    "not wild": {"basis": "(fossil|living)[_ ]?specimen", "captive": "true|vrai|wahr|1|yes"},
+    "not wild": {"basis": "(fossil|living)[_ ]?specimen", "captive": "|".join(TRUE)},
     "rejected by a reviewer": {"approved": _NO},
     "not named to species": {"species": "", "rank": _ABOVE_SPECIES},
 }

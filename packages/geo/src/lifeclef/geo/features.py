@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from lifeclef.common.arrays import Array, Floats, divide, slices
+from lifeclef.common.arrays import Floats, divide, slices
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.points import Points
@@ -63,7 +63,8 @@ class Describer:
 
     @classmethod
     def fit(cls, variables: Sequence[Variable], points: Points, rasters: Rasters | None) -> Self:
-        dated = points.days[~np.isnat(points.days)].astype(float)
+        is_dated = ~np.isnat(points.readings[:, 0])
+        dated = points.readings[is_dated, 0].astype(float)  # `_when` objects if they are ambiguous
         uses_dates = len(dated) >= _LEAST_DATED * len(points) and np.ptp(dated) > 0
         layout = Layout(tuple(variables), points.positions.on_globe, points.crs, bool(uses_dates))
         everywhere, points = points.positions, points[:: -(-len(points) // _MOST_ANCHORS)]
@@ -104,7 +105,7 @@ class Describer:
             is_bare[rows] = np.isnan(measured).all(axis=1) & bool(self.layout.variables)
             self._fill_gaps(measured, places)
             where = (places - scales.centre) @ scales.axes
-            features[rows] = np.hstack([self._when(points.days[rows]), where, measured])
+            features[rows] = np.hstack([self._when(points[rows]), where, measured])
         families = np.repeat(np.arange(len(Family)), sizes)
         return Sites(features, families, points.positions, self.rasters, is_bare)
 
@@ -140,9 +141,10 @@ class Describer:
         usual = _mean_of_known(self.scales.anchor_features[nearest], axis=1)
         measured[gaps] = usual[gaps[rows]]
 
-    def _when(self, days: Array) -> Floats:
-        when = np.zeros((len(days), 3))
+    def _when(self, points: Points) -> Floats:
+        when = np.zeros((len(points), 3))
         if self.layout.uses_dates:
+            days = points.days
             is_dated = ~np.isnat(days)
             since = days[is_dated].astype(float) - self.scales.middle_day
             angles = 2 * np.pi * since / 365.2425

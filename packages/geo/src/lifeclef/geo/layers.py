@@ -1,6 +1,7 @@
 """The layers in a folder of rasters, and what kind of values each holds."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pyproj
 from rasterio.windows import Window
 
-from lifeclef.common import media
+from lifeclef.common import limits, media
 from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.geo.coordinates import UNKNOWN_CRS, WGS84, could_be_degrees
@@ -59,6 +60,8 @@ def find_layers(folder: Path) -> list[Layer]:
 
 def _layers_of(path: Path) -> Iterator[Layer]:
     with open_raster(path) as raster:
+        limits.RASTER_BANDS.check(raster.count, path)
+        limits.RASTER_BLOCK_CELLS.check(max(map(math.prod, raster.block_shapes), default=0), path)
         if raster.transform.is_identity:
             raise LifeclefError(f"{path} is a picture that does not say where it lies.")
         if raster.crs:

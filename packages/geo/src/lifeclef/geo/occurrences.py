@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Bools
+from lifeclef.common.columns import RECORDS, find_columns
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import usual_spellings
 from lifeclef.common.outputs import refuse_existing
+from lifeclef.common.records import full_names
 from lifeclef.common.tables import Data, PathLike, Table, as_sources, without_no_values
 from lifeclef.common.taxa import SpeciesList, Synonyms, Taxa, read_species_list, read_synonyms
 from lifeclef.geo.coordinates import Positions
@@ -95,6 +97,9 @@ def _with_species(points: Points) -> Points:
     rows = points.rows
     species = rows.get("species", rows.get("class_id"))
     assert species is not None
+    if found := find_columns(rows.columns.tolist(), {"genus": RECORDS["genus"]}):
+        genera = rows.iloc[:, found["genus"][0]]
+        species = full_names(pd.DataFrame({"genus": genera, "species": species}))
     if "class_id" in rows:
         rows = rows.assign(class_id=_whole(without_no_values(rows["class_id"])))
         species = species.mask(species == "", rows["class_id"])
@@ -141,7 +146,7 @@ def _joined(parts: Sequence[Points]) -> Points:
     return Points(
         Table(pd.concat([part.rows for part in parts]).fillna(""), sources),
         Positions.followed_by(*(part.positions for part in parts)),
-        np.concatenate([part.days for part in parts]),
+        np.concatenate([part.readings for part in parts]),
         next((part.crs for part in parts if part.crs is not None), None),
     )
 
@@ -168,7 +173,9 @@ def _repeats(points: Points) -> dict[str, Bools]:
 def visit_keys(points: Points) -> pd.DataFrame:
     """Give what the records of one visit share: the position and the day."""
     east, north = points.positions.pair
-    return pd.DataFrame({"east": east, "north": north, "day": points.days.astype(np.int64)})
+    # Dates that are all written one way are equal or not, whichever way they are read.
+    days = points.readings[:, 0].astype(np.int64)
+    return pd.DataFrame({"east": east, "north": north, "day": days})
 
 
 def as_table(points: Points) -> pd.DataFrame:
@@ -177,5 +184,5 @@ def as_table(points: Points) -> pd.DataFrame:
     if points.positions.on_globe:
         rows["longitude"], rows["latitude"] = points.positions.pair
     if "date" in rows:
-        rows["date"] = np.where(np.isnat(points.days), "", np.datetime_as_string(points.days))
+        rows["date"] = points.dates()
     return rows.loc[:, (rows != "").any()]

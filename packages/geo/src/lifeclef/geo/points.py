@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Array, Bools, Floats, Ints
-from lifeclef.common.dates import using_days
+from lifeclef.common.dates import day_readings, is_ambiguous, sure_days
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import Source, Table, without_no_values
 from lifeclef.geo.columns import POSITION
@@ -31,25 +31,37 @@ class Points:
 
     table: Table  # always has `id`
     positions: Positions  # NaN where a row has none
-    days: Array  # datetime64[D]; NaT where unknown
+    readings: Array  # of the dates, as `day_readings` gives them
     crs: str | None = None  # that of the table's x and y, if it has no latitude and longitude
 
     def __len__(self) -> int:
-        return len(self.days)
+        return len(self.readings)
 
     def __getitem__(self, chosen: Bools | Ints | slice) -> "Points":
         table = Table(self.rows.iloc[chosen], self.table.source)
-        return Points(table, self.positions[chosen], self.days[chosen], self.crs)
+        return Points(table, self.positions[chosen], self.readings[chosen], self.crs)
 
     @property
     def rows(self) -> pd.DataFrame:
         return self.table.rows
 
+    @property
+    def days(self) -> Array:
+        """datetime64[D], or NaT. Ask only if they are needed: an ambiguous one is an error."""
+        return sure_days(self.readings)
+
+    def dates(self) -> Array:
+        """Give the dates as YYYY-MM-DD or, if any is ambiguous, as they were written."""
+        if is_ambiguous(self.readings).any():
+            return self.rows["date"].to_numpy()
+        return np.where(np.isnat(self.days), "", np.datetime_as_string(self.days))
+
     @classmethod
     def at(cls, positions: Positions, days: Array | None = None) -> "Points":
         """Make points that come from no table."""
         days = np.full(len(positions), "NaT", "datetime64[D]") if days is None else days
-        return cls(Table(pd.DataFrame(index=range(len(days))), "The points"), positions, days)
+        table = Table(pd.DataFrame(index=range(len(days))), "The points")
+        return cls(table, positions, np.column_stack([days, days]))
 
 
 def read_points(
@@ -66,16 +78,15 @@ def read_points(
     they are degrees if they can be, and else metres on a plane.
     """
     table = read_occurrence_table(source, Wanted([*POSITION, *required], covariates))
-    if table.rows.empty:
-        raise LifeclefError(f"{table.source} has a header but no rows.")
+    table.require_rows()
     rows = table.rows.copy(deep=False)
     if "id" not in rows:
         rows.insert(0, "id", pd.Series(np.arange(1, len(rows) + 1), rows.index).astype("str"))
-    days = np.full(len(rows), "NaT", "datetime64[D]")
+    readings = np.full((len(rows), 2), "NaT", "datetime64[D]")
     if "date" in rows:
-        days = using_days(_without_timestamps(without_no_values(rows["date"])), lambda days: days)
+        readings = day_readings(_without_timestamps(without_no_values(rows["date"])))
     positions, crs = _read_positions(table, check_crs(crs) if crs else crs, rasters)
-    return Points(Table(rows, table.source), positions, days, crs)
+    return Points(Table(rows, table.source), positions, readings, crs)
 
 
 def _read_positions(

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from lifeclef.common import limits
 from lifeclef.common.arrays import Bools, Floats
-from lifeclef.common.cells import read_text
+from lifeclef.common.documents import read_json, read_text
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import WGS84, Positions, could_be_degrees, transform
@@ -38,7 +39,12 @@ def is_within(positions: Positions, polygon: PathLike, buffer: float) -> Bools:
 
 
 def _read_region(path: Path) -> "shapely.Geometry":
-    text = read_text(path).strip()
+    text = read_text(path, limits.JSON_BYTES).strip()
+    # GEOS would crash on deep nesting.
+    if text.startswith("{"):
+        read_json(path)
+    else:
+        limits.DEPTH.check(text.upper().count("COLLECTION"), path)
     try:
         shapes = shapely.from_geojson(text) if text.startswith("{") else shapely.from_wkt(text)
     except shapely.errors.ShapelyError as error:

@@ -11,6 +11,7 @@ from lifeclef.common.columns import column_key
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import fold
 from lifeclef.common.tables import PathLike, without_no_values
+from lifeclef.common.values import as_numbers
 from lifeclef.geo.layers import MOST_CLASSES, Kind
 from lifeclef.geo.points import Points
 from lifeclef.geo.rasters import Rasters
@@ -64,16 +65,12 @@ def column_variables(
     for name in names:
         cells = _column(points, name).map(fold)
         counts = cells[cells != ""].value_counts()
-        numbers = as_numbers(counts.index.to_series())
+        numbers = pd.Series(as_numbers(counts.index.to_series()))
         are_codes = len(counts) <= _MOST_CODES and not (numbers % 1).any()
         inferred: Kind = "coded" if are_codes else "quantitative"
         kind = kinds.get(name, "categorical" if numbers.isna().mean() > 0.5 else inferred)
         classes = sorted(counts.index[:MOST_CLASSES]) if kind in _WITH_CLASSES else []
         yield Variable(name, kind, is_column=True, classes=tuple(classes))
-
-
-def as_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
-    return pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
 
 
 def find_column(points: Points, name: str) -> str | None:

@@ -1,28 +1,71 @@
 """Any picture as upright 8-bit RGB, decoded no larger than needed."""
 
+import re
+import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
+from lifeclef.common.arrays import Array, Floats
 from lifeclef.common.pictures import open_picture, upright
+
+_BRIGHTEST = 0.999  # the quantile that is, so that a hot pixel does not count
+_HALF = 128  # a high byte below this leaves the top bit unused
 
 
 def read_picture(path: Path, short_side: int) -> Image.Image:
     """Decode a picture, shrunk by a whole factor that leaves it at least `short_side` pixels."""
     with open_picture(path) as picture:
         picture.draft("RGB", (short_side, short_side))  # a JPEG then decodes ten times faster
-        rgb = _to_rgb(upright(picture))
+        is_deep_colour = picture.mode in ("RGB", "RGBA") and _has_16_bits(picture)
+        picture = upright(picture)
+        if is_deep_colour:
+            picture = _brightened(picture, path)
+        rgb = _to_rgb(picture)
         return rgb.reduce(max(1, min(rgb.size) // short_side))
+
+
+def _has_16_bits(picture: Image.Image) -> bool:
+    return any(
+        re.search(r"RGB[AX]?;16[BLN]", str(tile.args)) for tile in getattr(picture, "tile", ())
+    )
+
+
+def _brightened(high: Image.Image, path: Path) -> Image.Image:
+    """Of 16-bit colour, Pillow keeps only the high bytes. If those are dark, the low ones count."""
+    pixels = np.array(high)
+    if np.quantile(pixels[..., :3], _BRIGHTEST) >= _HALF:
+        return high
+    with open_picture(path) as low:
+        assert isinstance(low, ImageFile.ImageFile)
+        low.tile = [tile._replace(args=_other_byte(tile.args)) for tile in low.tile]
+        levels = pixels[..., :3] * np.float32(256) + np.asarray(upright(low))[..., :3]
+    pixels[..., :3] = _to_bytes(levels)
+    return Image.fromarray(pixels)
+
+
+def _other_byte(args: Any) -> Any:
+    """Give a decoder the opposite byte order."""
+    if isinstance(args, tuple):
+        return (_other_byte(args[0]), *args[1:])
+    is_big_endian = args[-1] == "B" or (args[-1] == "N" and sys.byteorder == "big")
+    return args[:-1] + ("L" if is_big_endian else "B")
+
+
+def _to_bytes(levels: Floats, is_whole: bool = True) -> Array:
+    """Scanners and microscopes often fill only 10, 12 or 14 of the 16 bits."""
+    brightest = max(float(np.quantile(levels, _BRIGHTEST)), 1)
+    white = max(255, 2 ** int(brightest).bit_length() - 1) if is_whole else brightest
+    scaled: Array = (levels * (255 / white)).round().clip(max=255).astype(np.uint8)
+    return scaled
 
 
 def _to_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
         levels = np.nan_to_num(np.asarray(picture, np.float32)).clip(0)
-        # Scanners and microscopes often fill only 10, 12 or 14 of the 16 bits.
-        brightest = max(np.quantile(levels, 0.999), 1)
-        white = brightest if picture.mode == "F" else max(255, 2 ** int(brightest).bit_length() - 1)
-        picture = Image.fromarray((levels * (255 / white)).round().clip(max=255).astype(np.uint8))
+        picture = Image.fromarray(_to_bytes(levels, is_whole=picture.mode != "F"))
     if picture.has_transparency_data:  # a cut-out lies on a white sheet
         picture = Image.alpha_composite(
             Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")

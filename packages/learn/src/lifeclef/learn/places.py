@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Array
-from lifeclef.common.dates import parse_day, using_days
+from lifeclef.common.dates import day_readings, parse_day, sure_days
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.records import with_exif
+from lifeclef.common.shots import with_exif
 from lifeclef.learn.prior import Places
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def read_day(date: Day) -> datetime.date:
 
 def _days(dates: "pd.Series[str]") -> Array:
     try:
-        return using_days(dates, lambda days: days)
+        return sure_days(day_readings(dates))
     except LifeclefError as ambiguous:  # a season is too slight a help to stop the run for
         log.warning("%s Until then, the season is not used.", ambiguous)
         return np.full(len(dates), np.datetime64("NaT"), "datetime64[D]")

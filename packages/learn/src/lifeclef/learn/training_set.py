@@ -11,7 +11,8 @@ from lifeclef.common.arrays import Bools, Ints
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import split_list
 from lifeclef.common.observations import find_links, join_links
-from lifeclef.common.records import read_records, unify_species, with_exif
+from lifeclef.common.records import read_records, unify_species
+from lifeclef.common.shots import with_exif
 from lifeclef.common.tables import NO_VALUE, Data
 from lifeclef.learn.backgrounds import anonymous, join_shared_backgrounds
 from lifeclef.learn.copies import same_picture

@@ -38,8 +38,7 @@ _MOST_OFFSET = timedelta(hours=14)
 def read_deployments(source: Source) -> pd.DataFrame:
     """Read and check the table. Where it has no `folder`, the sites are the folders' names."""
     table = read_table(source, DEPLOYMENTS, [("folder", "site")])
-    if table.rows.empty:
-        raise LifeclefError(f"{table.source} has a header but no rows.")
+    table.require_rows()
     key = "folder" if "folder" in table.rows else "site"
     table.refuse(table.rows[key] == "", key, "but every row needs one. '.' means all files.")
     rows = table.rows.reindex(columns=list(DEPLOYMENTS), fill_value="").apply(without_no_values)

@@ -13,6 +13,7 @@ from lifeclef.app.fieldwork.naming import as_scientific
 from lifeclef.common.columns import RECORDS
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import fold, near_spellings, split_authority
+from lifeclef.common.records import full_names
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import MissingColumnError, read_table
 from lifeclef.common.taxa import Pairs, SpeciesList, Taxa, read_species_list
@@ -84,12 +85,14 @@ def _read_sizes(listed: SpeciesList) -> dict[str, float]:
     sizes = dict.fromkeys(read_species_list(listed) or (), CELL_DEGREES)
     if not sizes:
         raise LifeclefError("The list of sensitive species is empty.")
-    if isinstance(listed, str | Path) and Path(listed).is_file():
+    if isinstance(listed, pd.DataFrame) or (
+        isinstance(listed, str | Path) and Path(listed).is_file()
+    ):
         with suppress(MissingColumnError):
             table = read_table(listed, {**RECORDS, "degrees": ()}, [("species",), ("degrees",)])
             degrees = table.numbers("degrees", optional=True)
             table.refuse((degrees <= 0) | (degrees > 10), "degrees", "outside 0 to 10.")
-            stated = pd.Series(degrees, table.rows["species"]).dropna().groupby(level=0).max()
+            stated = pd.Series(degrees, full_names(table.rows)).dropna().groupby(level=0).max()
             sizes |= {str(name): size for name, size in stated.items()}
     return sizes
 

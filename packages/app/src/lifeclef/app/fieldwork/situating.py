@@ -17,7 +17,7 @@ from lifeclef.common.columns import RECORDS, find_columns
 from lifeclef.common.media_search import records_named
 from lifeclef.common.names import fold
 from lifeclef.common.queries import plain_path
-from lifeclef.common.records import with_exif
+from lifeclef.common.shots import with_exif
 from lifeclef.common.sightings import NAME_COLUMN, Sightings
 from lifeclef.common.tables import Source, read_header, read_table
 
@@ -99,9 +99,8 @@ def _points(source: Source) -> pd.DataFrame:
     points = read_points(source)
     east, north = points.positions.pair
     is_on_globe = points.positions.on_globe & (np.abs(east) <= 180) & (np.abs(north) <= 90)
-    days = np.where(np.isnat(points.days), "", np.datetime_as_string(points.days))
     east, north = np.where(is_on_globe & ((east != 0) | (north != 0)), [east, north], np.nan)
-    rows = points.rows.assign(latitude=north, longitude=east, date=days)
+    rows = points.rows.assign(latitude=north, longitude=east, date=points.dates())
     return rows.drop_duplicates("id").set_index("id")
 
 
@@ -132,7 +131,8 @@ def _readings(files: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     # DATA may give only the day. A clock that agrees with it, but for its zone, adds the time.
     agrees = (stamped["local"].dt.normalize() - listed["local"]).abs() <= pd.Timedelta(days=1)
     own = _either(listed, stamped, listed["local"].isna() | (agrees & ~listed["has_time"]))
-    stated = read_times((given["date"] + " " + given["time"]).where(given["date"] != "", ""))
+    texts = (given["date"] + " " + given["time"]).where(given["date"] != "", "")
+    stated = read_times(texts, needed=own["local"].isna())
     # One time of day cannot be that of several recordings, unless they are one camera's chapters.
     takes = files["deployment"].mask(files["deployment"] == "", files["name"])
     is_shared = takes.groupby(given["folder"]).transform("nunique") > 1

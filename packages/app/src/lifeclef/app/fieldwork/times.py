@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.app.fieldwork.deployments import find_zone
-from lifeclef.common.dates import using_days
+from lifeclef.common.dates import day_readings, sure_days
 
 _TIME = (
-    r"(?i)(?:^|[T ])(?P<hour>[01]?\d|2[0-3])[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)[.\d]*)?"
+    r"(?i)(?:^|[T ])(?P<hour>[01]?\d|2[0-3])[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)[.,\d]*)?"
     r" ?(?P<half>[ap]m)? ?(?:(?P<utc>Z|UTC$)|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
 )
 
 
-def read_times(texts: "pd.Series[str]") -> pd.DataFrame:
+def read_times(texts: "pd.Series[str]", needed: "pd.Series[bool] | None" = None) -> pd.DataFrame:
     """Give `local` as the clock read, whether it `has_time` of day, and its `offset` from UTC.
+
+    Texts that are not `needed` only help to tell the order of day and month.
 
     >>> read_times(pd.Series(["2024-05-01T06:30:00-04:00", "13/05/2024 6:30 pm", "2024-05-02", ""]))
                     local  has_time  offset
@@ -26,7 +28,10 @@ def read_times(texts: "pd.Series[str]") -> pd.DataFrame:
     3                 NaT     False     NaN
     """
     dates = texts.str.replace(r"^(\d{5}) .*", r"\1", regex=True)  # a spreadsheet's count of days
-    days = pd.Series(using_days(dates, lambda days: days), texts.index).astype("datetime64[ns]")
+    readings = day_readings(dates)
+    if needed is not None:
+        readings[~needed.to_numpy()] = np.datetime64("NaT")
+    days = pd.Series(sure_days(readings), texts.index).astype("datetime64[ns]")
     parts = texts.str.extract(_TIME)
     numbers = parts[["hour", "minute", "second", "hours", "minutes"]].astype(float).fillna(0)
     half = parts["half"].str.lower()

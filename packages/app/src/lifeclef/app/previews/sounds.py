@@ -13,6 +13,7 @@ from PIL import Image
 from lifeclef.bird.audio import read_pieces
 from lifeclef.common.arrays import Floats
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.limits import check_sound
 
 RATE = 24_000  # shows and plays up to 12 kHz, above nearly all bird song
 _LEAST_SECONDS = 3  # a short call is hard to judge without what surrounds it
@@ -42,7 +43,7 @@ def _read(path: Path, start: float, end: float) -> Floats:
     """Seek where libsndfile can, so that the last hour of a night comes as fast as the first."""
     with path.open("rb") as file, suppress(soundfile.LibsndfileError):
         with soundfile.SoundFile(file.fileno(), closefd=False) as sound:
-            rate = sound.samplerate
+            check_sound(rate := sound.samplerate, sound.channels)
             sound.seek(round(start * rate))
             frames = sound.read(round((end - start) * rate), "float32", always_2d=True)
         if len(frames):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.media import locate
+from lifeclef.common.media import locator
 from lifeclef.common.paths import real_path
 from lifeclef.common.tables import read_table
 
@@ -18,7 +18,7 @@ def carry_over(rows: pd.DataFrame, earlier: Path, ours: Iterable[str]) -> pd.Dat
         old = read_table(earlier, {key: ()}, [(key,)]).rows
     except LifeclefError:  # there is none, or it is not an export
         return rows
-    old[key] = [locate(name, earlier.absolute().parent) for name in old[key].tolist()]
+    old[key] = list(map(locator(earlier.absolute().parent), old[key].tolist()))
     names = {Path(path).name for path in old[key].unique()}
     taken = {
         real_path(path) for path in ours if path.replace("\\", "/").rpartition("/")[2] in names

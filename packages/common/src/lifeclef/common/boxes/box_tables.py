@@ -10,12 +10,14 @@ from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Ints
 from lifeclef.common.columns import BOXES, column_key, find_columns
 from lifeclef.common.tables import Source, Table, read_table, without_no_values
+from lifeclef.common.values import as_flags, as_numbers
 
 BOX = ["x", "y", "width", "height"]
 COLUMNS = ("video", "frame", "track", *BOX, "species", "optional")
 NO_TRACK = -1
 NO_NAME = "unknown"  # for formats in which every box needs a species; it is read as none
 MOST_LISTED_FRAMES = 10_000_000  # four days of video
+_NOTHING = ("", "0", "0.0", "0,0")
 _NEEDED = ("frame", *BOX)
 
 
@@ -30,7 +32,7 @@ def is_box_table(header: list[str]) -> bool:
 def parse_table(source: Source) -> Annotations:
     """Read our detections table, or annotations laid out like it."""
     table = read_table(source, BOXES, [(name,) for name in _NEEDED])
-    is_empty = table.rows[BOX].isin(("", "0", "0.0")).all(axis="columns")  # a frame with no fish
+    is_empty = table.rows[BOX].isin(_NOTHING).all(axis="columns")  # a frame with no fish
     found = boxes_from_cells(replace(table, rows=table.rows[~is_empty]))
     if not is_empty.any():
         return found
@@ -54,7 +56,7 @@ def boxes_from_cells(table: Table, also_listed: Iterable[int] = ()) -> Annotatio
         track=_track_numbers(rows["track"]) if "track" in rows else NO_TRACK,
         **{name: table.numbers(name) for name in BOX},
         species=without_no_values(rows["species"]) if "species" in rows else "",
-        optional=rows["optional"].str.lower().isin(("1", "true")) if "optional" in rows else False,
+        optional=as_flags(rows["optional"]) if "optional" in rows else False,
     )
     for side in ("width", "height"):
         table.refuse(rows[side] < 0, side, "which is less than nothing.")
@@ -85,7 +87,7 @@ def frame_numbers(table: Table) -> Ints:
 def _track_numbers(cells: "pd.Series[str]") -> Ints:
     """Tracks keep their numbers, or are numbered if they have names."""
     codes, names = pd.factorize(without_no_values(cells))
-    numbers = pd.to_numeric(pd.Series(names).replace("", str(NO_TRACK)), errors="coerce").to_numpy()
+    numbers = as_numbers(pd.Series(names).replace("", str(NO_TRACK)))
     if not (numbers == np.floor(numbers)).all():
         numbers = np.where(names == "", NO_TRACK, np.arange(len(names)))
     tracks: Ints = numbers.astype(np.int64)[codes]

@@ -1,6 +1,5 @@
 """COCO's JSON, with the `videos` and frame numbers that video tools add to it."""
 
-import json
 import posixpath
 import re
 from collections.abc import Callable
@@ -11,13 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lifeclef.common import cells, media
+from lifeclef.common import media
 from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.boxes.box_tables import BOX, NO_NAME, boxes_from_cells, frame_numbers
+from lifeclef.common.documents import read_json
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.queries import plain_path
 from lifeclef.common.shelf import named_after
 from lifeclef.common.tables import Table
+from lifeclef.common.values import TRUE
 
 BEGINNING = re.compile(r'\s*\{.*?"(images|annotations|categories|videos)"\s*:\s*\[', re.DOTALL)
 RESULTS = re.compile(r'\s*\[\s*\{[^}]*"image_id"')
@@ -26,8 +27,8 @@ _FRAME_KEYS = ("frame_index", "frame_id", "frame")
 
 def parse_coco(path: Path) -> Annotations:
     """Read boxes. A crowd is optional: to find it or miss it changes no score."""
+    document = read_json(path)
     try:
-        document = json.loads(cells.read_text(path))
         if isinstance(document, list):
             raise ValueError(
                 "it is a list of results, whose ids mean nothing without the truth. Put it in "
@@ -43,7 +44,7 @@ def parse_coco(path: Path) -> Annotations:
         ]
     except KeyError as error:
         raise LifeclefError(f"{path} cannot be read as COCO: it lacks {error}.") from error
-    except (AttributeError, RecursionError, TypeError, ValueError) as error:
+    except (AttributeError, TypeError, ValueError) as error:
         raise LifeclefError(f"{path} cannot be read as COCO: {error}.") from error
     columns = ["video", "frame", *BOX, "species", "track", "optional", "score", "probability"]
     rows = pd.DataFrame(boxes, range(1, len(boxes) + 1), columns, dtype=object).fillna("")
@@ -67,10 +68,10 @@ def parse_coco(path: Path) -> Annotations:
 def _places_on_disk(path: Path, folder: str) -> dict[str, int]:
     """Number the pictures of a folder, unless they are stills from a video beside the file."""
     videos = (file for file in path.parent.iterdir() if file.suffix.lower() in media.VIDEOS)
-    frames = path.parent / (folder or named_after(path.name))
+    frames = Path(media.locator(path.parent)(folder or named_after(path.name)))
     if named_after(path.name) in (video.stem for video in videos) or not frames.is_dir():
         return {}
-    return {name: place for place, name in enumerate(media.list_frames(frames))}
+    return {plain_path(name): place for place, name in enumerate(media.list_frames(frames))}
 
 
 def _place(
@@ -90,7 +91,7 @@ def _describe(box: dict[str, Any], species: dict[Any, str]) -> tuple[Any, ...]:
     x, y, width, height = box["bbox"]
     name = str(species[box["category_id"]]).strip() if species else ""
     track = box.get("track_id", (box.get("attributes") or {}).get("track_id"))  # CVAT's place
-    is_optional = bool(box.get("iscrowd") or box.get("ignore"))
+    is_optional = any(str(box.get(key)).lower() in TRUE for key in ("iscrowd", "ignore"))
     return x, y, width, height, name, track, is_optional, box.get("score"), box.get("probability")
 
 

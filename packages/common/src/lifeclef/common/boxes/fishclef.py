@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 import pandas as pd
-from defusedxml import ElementTree
 
+from lifeclef.common import documents, limits
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.box_tables import (
     BOX,
@@ -40,7 +40,7 @@ _ATTRIBUTES = {
 def parse_xml(path: Path) -> Annotations:
     """Read one video's boxes. Its `id` names the whole recording, so the file's name counts."""
     try:
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
+        root = documents.parse_xml(documents.read_text(path, limits.XML_BYTES))
         frames = list(root.iter("frame"))
         boxes = [
             (frame.get("id", ""), *_describe(fish))
@@ -49,7 +49,7 @@ def parse_xml(path: Path) -> Annotations:
             if fish.get("objectType", "fish").lower() == "fish"  # the rest is scenery
         ]
         key_frames = _key_frames(root)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
+    except (LookupError, ValueError) as error:
         raise LifeclefError(f"{path} cannot be read as FishCLEF XML: {error}.") from error
     rows = pd.DataFrame(boxes, range(1, len(boxes) + 1), ["frame", *_ATTRIBUTES], dtype="str")
     rows = rows.drop(

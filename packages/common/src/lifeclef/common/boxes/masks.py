@@ -12,6 +12,7 @@ from lifeclef.common import media, tallies
 from lifeclef.common.arrays import Array, Floats, Ints, divide
 from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.figures import without_intervals
+from lifeclef.common.limits import FRAME_PIXELS
 from lifeclef.common.pictures import open_picture, upright
 from lifeclef.common.results import Evaluation, Scores
 from lifeclef.common.tables import Source
@@ -114,12 +115,13 @@ def _count(mask: Path | None, truth: Path) -> Ints:
 
 def _read_grey(path: Path) -> Array:
     try:
-        with open_picture(path) as opened:
+        with open_picture(path, FRAME_PIXELS) as opened:
             picture = upright(opened)
     except LifeclefError as error:
         raise LifeclefError(f"{path} cannot be read: {error}.") from error
     if picture.mode.startswith("I"):  # 16 bits, which Pillow would clip
-        return np.asarray(np.asarray(picture) >> 8, dtype=np.uint8)
+        levels = np.asarray(picture)
+        return np.asarray(levels >> max(0, int(levels.max()).bit_length() - 8), dtype=np.uint8)
     return np.asarray(picture.convert("L"))
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.box_tables import MOST_LISTED_FRAMES, boxes_from_cells
 from lifeclef.common.tables import Table, read_headerless
+from lifeclef.common.values import LIKE_A_NUMBER
 
-MOT_LINE = re.compile(r'[\s"]*\d+(\.0+)?([ "]*[,;\t][ "]*-?[\d.]+){5,9}[ ",;\t]*(\r|\n|$)')
+MOT_LINE = re.compile(rf"{LIKE_A_NUMBER}(\t{LIKE_A_NUMBER}){{5,9}}\t*$")
 
 
 def parse_mot(path: Path) -> Annotations:

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from lifeclef.common import cells, media
+from lifeclef.common import media
 from lifeclef.common.annotation_files import Kind, Parser, holds_annotations, read_annotations
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes import box_tables, coco, fishclef, mot, viame
 from lifeclef.common.columns import BOXES
-from lifeclef.common.tables import HEAD_BYTES, Source, read_header
+from lifeclef.common.documents import read_head
+from lifeclef.common.layouts import without_header
+from lifeclef.common.tables import Source, read_header
+from lifeclef.common.workbooks import WORKBOOK_SUFFIXES, is_workbook
 
 
 def read_boxes(source: Source) -> pd.DataFrame:
@@ -39,19 +42,20 @@ def has_boxes(source: Source) -> bool:
 
 
 def _parser_of(source: Source) -> Parser | None:
-    if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() in cells.WORKBOOK_SUFFIXES:
+    if isinstance(source, pd.DataFrame):
         return _parser_of_table(source)
     path = Path(source)
-    head = cells.read_text(path, HEAD_BYTES)
+    head = "" if is_workbook(path) else read_head(path)
     if fishclef.ROOT.match(head):
         return lambda _: fishclef.parse_xml(path)
     if coco.BEGINNING.match(head) or coco.RESULTS.match(head):
         return lambda _: coco.parse_coco(path)
     if path.suffix.lower() in (".xml", ".json"):
         return None
-    if mot.MOT_LINE.match(head):
+    layout = without_header(path)
+    if layout.begins_with(mot.MOT_LINE):
         return lambda _: mot.parse_mot(path)
-    if viame.VIAME_LINE.match(head.lstrip()):
+    if layout.begins_with(viame.VIAME_LINE) or any(map(viame.HEADER.match, layout.title)):
         return lambda _: viame.parse_viame(path)
     return _parser_of_table(path)
 
@@ -70,7 +74,7 @@ def _videos_among(names: list[str]) -> list[str]:
 
 VIDEO = Kind(
     "FishCLEF XML, Fish4Knowledge contours, VIAME CSV or COCO JSON",
-    {".xml", ".json", ".csv", ".tsv", ".txt", *cells.WORKBOOK_SUFFIXES},
+    {".xml", ".json", ".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES},
     _parser_of,
     box_tables.parse_table,
     _videos_among,

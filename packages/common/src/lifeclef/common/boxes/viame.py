@@ -7,18 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lifeclef.common import cells
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.box_tables import NO_NAME, NO_TRACK, boxes_from_cells
 from lifeclef.common.csv_writing import csv_lines
-from lifeclef.common.tables import HEAD_BYTES, Table, read_headerless, recode
+from lifeclef.common.layouts import without_header
+from lifeclef.common.tables import Table, read_headerless, recode
+from lifeclef.common.values import LIKE_A_NUMBER
 
-# A comment that names the columns, or a track, a picture's name, and seven numbers.
-VIAME_LINE = re.compile(
-    r'(?i)(.*\n){0,5}"?#.{0,100}track-id'
-    r'|("?#.*\n\s*)*"?\d+"?(?P<mark>[,;\t])[^,;\t\n]*((?P=mark)[ "]*-?[\d.]+[ "]*){7}'
-)
-_RATE = re.compile(r'(?im)^"?# *metadata.*?\bfps: *(\d+(?:\.\d+)?)')
+HEADER = re.compile(r"(?i)#.{0,100}track-id")
+# The header, or a track, a picture's name, and seven numbers.
+VIAME_LINE = re.compile(rf"{HEADER.pattern}|{LIKE_A_NUMBER}\t[^\t]*(\t{LIKE_A_NUMBER}){{7}}")
+_RATE = re.compile(r"(?im)^# *metadata.*?\bfps: *(\d+(?:[.,]\d+)?)")
 _SAME_RATE = 1.01  # 30 and 29.97 are one rate, rounded
 _HEADER = (
     "# 1: Detection or Track-id,2: Video or Image Identifier,3: Unique Frame Identifier,"
@@ -31,10 +30,9 @@ _FIXED = ("track", "picture", "frame", "x", "y", "right", "bottom", "score", "le
 
 def parse_viame(path: Path) -> Annotations:
     """Read one video's boxes, each under its likeliest species."""
-    grid = read_headerless(path).rows
-    is_comment = grid[0].str.startswith("#")
-    is_title = ~(is_comment | grid[0].str.fullmatch(r"[\d.]+")).cummax()
-    grid = grid[~is_comment & ~is_title]
+    layout = without_header(path)
+    grid = read_headerless(path).rows if layout.top else pd.DataFrame({0: []}, dtype="str")
+    grid = grid[~grid[0].str.startswith("#")]
     pairs = max(1, (grid.shape[1] - len(_FIXED) + 1) // 2)
     grid = grid.reindex(columns=range(len(_FIXED) + 2 * pairs), fill_value="").astype("str")
     names, scores = grid.iloc[:, len(_FIXED) :: 2], grid.iloc[:, len(_FIXED) + 1 :: 2]
@@ -56,8 +54,8 @@ def parse_viame(path: Path) -> Annotations:
     if ((score > 0) & (score < 1)).any() or (numbers[best] < 1).any():  # people are always sure
         rows = rows.assign(score=table.rows["score"], probability=numbers[best].astype(str))
     found = boxes_from_cells(Table(rows, table.source, table.unit))
-    rate = _RATE.search(cells.read_text(path, HEAD_BYTES))
-    files = found.files.assign(annotated_fps=float(rate[1]) if rate else np.nan)
+    rate = _RATE.search("\n".join([*layout.title, *map(" ".join, layout.top)]))
+    files = found.files.assign(annotated_fps=float(rate[1].replace(",", ".")) if rate else np.nan)
     return replace(found, files=files)
 
 

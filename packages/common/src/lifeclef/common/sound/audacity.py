@@ -5,39 +5,53 @@ from pathlib import Path
 
 import pandas as pd
 
-from lifeclef.common import cells
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.layouts import Layout, without_header
 from lifeclef.common.sound.event_tables import COLUMNS, events_from_cells
-from lifeclef.common.tables import Table, tidy_cells
+from lifeclef.common.tables import Table
 
 MODEL_ENDING = ".detections.txt"  # labels have no score, so the name tells a model's from people's
-_TIME = r"\d+(?:[.,]\d*)?(?:[eE][+-]\d+)?"
-FIRST_LINE = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\r|\n|$)")
+_TIME = re.compile(r"\d+(?:[.,]\d*)?(?:[eE][+-]?\d+)?")
+_BAND = "\\"
+_FIELDS = ("start", "end", "species", "low", "high", "probability")
+
+
+def are_labels(layout: Layout) -> bool:
+    """Tell labels by their first row. Without tabs, only a worded label tells them from a run."""
+    if not layout.top:  # what Audacity writes for a silent recording
+        return layout.path.suffix.lower() == ".txt" and not any(layout.title)
+    start, end, label, *_ = *layout.top[0], "", ""
+    is_worded = bool(label) and not _TIME.fullmatch(label.lstrip("-"))
+    return all(map(_TIME.fullmatch, (start, end))) and (layout.separator == "\t" or is_worded)
 
 
 def parse_labels(path: Path) -> Annotations:
-    """Read labels. BirdNET adds a confidence to each."""
-    labels: dict[int, list[str]] = {}
-    for number, line in enumerate(cells.read_text(path).splitlines(), 1):
-        first, second, third, fourth, *_ = *map(str.strip, line.split("\t")), "", "", ""
-        if first == "\\" and labels:
-            labels[next(reversed(labels))][-2:] = second, third
-        elif second:
-            labels[number] = [first, second, third, fourth, "", ""]
-        elif line.strip():
-            raise LifeclefError(
-                f"{path}, line {number}: '{line[:80]}' is not a start, an end and a label, "
-                "with tabs between them."
-            )
-    columns = ["start", "end", "species", "probability", "low", "high"]
-    rows = tidy_cells(pd.DataFrame(labels.values(), list(labels), columns, dtype="str"))
-    rows = rows.set_axis(columns, axis="columns")
-    if not rows["probability"].str.fullmatch(_TIME).any():
-        rows = rows.drop(columns="probability")
-        if path.name.lower().endswith(MODEL_ENDING):
-            rows["probability"] = "1"
+    """Read labels."""
+    header, labels = label_rows(without_header(path))
+    rows = pd.DataFrame(labels.values(), list(labels), header, dtype="str")
     return events_from_cells(Table(rows, str(path), "line"))
+
+
+def label_rows(layout: Layout) -> tuple[list[str], dict[int, list[str]]]:
+    """Give the columns, and each label's cells by its line. BirdNET adds a confidence to each."""
+    labels: dict[int, list[str]] = {}
+    for number, row in enumerate(layout.rows(), layout.skipped + 1):
+        first, second, third, fourth, *_ = *row[layout.margin :], "", "", "", ""
+        if first == _BAND and labels:
+            labels[next(reversed(labels))][3:5] = second, third
+        elif second:
+            labels[number] = [first, second, third, "", "", fourth]
+        elif any(row):
+            raise LifeclefError(
+                f"{layout.path}, line {number}: '{' '.join(row)[:80]}' is not a start, an end and "
+                "a label, with tabs between them."
+            )
+    if any(_TIME.fullmatch(label[-1]) for label in labels.values()):
+        return list(_FIELDS), labels
+    sure = ["1"] * layout.path.name.lower().endswith(MODEL_ENDING)
+    header = [*_FIELDS[:-1], *["probability"] * len(sure)]
+    return header, {number: [*label[:-1], *sure] for number, label in labels.items()}
 
 
 def label_files(events: Annotations) -> dict[str, str]:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.arrays import Ints, count_within
-from lifeclef.common.columns import RUNS, find_columns
 from lifeclef.common.csv_writing import csv_lines
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.queries import file_stem
@@ -25,7 +24,7 @@ from lifeclef.common.sound.spans import best_of_each, window_counts, windows_of
 from lifeclef.common.tables import Source, Table, read_headerless, read_table
 
 _SPAN = r"(\d+:\d\d:\d\d) ?- ?(\d+:\d\d:\d\d)"
-BIRDCLEF_LINE = re.compile(rf"\s*[^\r\n]+[;,\t][ \"]*{_SPAN}")
+BIRDCLEF_LINE = re.compile(rf".+\t{_SPAN}")
 
 
 def parse_birdclef(path: Path) -> Annotations:
@@ -44,12 +43,6 @@ def parse_birdclef(path: Path) -> Annotations:
         table.numbers("probability")
     rows = rows.drop(columns="time").assign(start=times[0], end=times[1])
     return events_from_cells(Table(rows, table.source, table.unit))
-
-
-def is_kaggle_matrix(header: list[str]) -> bool:
-    """Tell whether a header is `row_id`, and then nothing but species."""
-    known = find_columns(header, {**RUNS, "row_id": ()})
-    return len(header) > 1 and known == {"row_id": [0]}
 
 
 def parse_kaggle_matrix(source: Source) -> Annotations:

@@ -8,6 +8,7 @@ from lifeclef.common.arrays import Floats
 from lifeclef.common.columns import EVENTS, column_key, find_columns
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.tables import Source, Table, read_table, without_no_values
+from lifeclef.common.values import as_numbers
 
 COLUMNS = ("file", "start", "end", "species", "low", "high")
 WINDOW_SECONDS = 5  # the grid of BirdCLEF and Kaggle
@@ -30,8 +31,8 @@ def is_event_table(header: list[str]) -> bool:
     return (has_span or is_kaggle) and has_label and not keys & {"rank", "query"}
 
 
-def parse_table(source: Source) -> Annotations:
-    """Read a table that has a header."""
+def parse_table(source: Source, *, is_one_table: bool = True) -> Annotations:
+    """Read a table that has a header, or else several whose times each count from their file's."""
     table = read_table(source, EVENTS, [("start", "row_id", "seconds")])
     header = set(map(column_key, table.header))
     rows = _with_species(table)
@@ -44,7 +45,7 @@ def parse_table(source: Source) -> Annotations:
     if "selection" in header:
         rows = _one_view(rows) if len(rows) else rows.drop(columns="file", errors="ignore")
         is_sequence = "begintimes" in header and "file" in rows and rows["file"].nunique() > 1
-        if is_sequence and "file_offset" not in rows:
+        if is_sequence and is_one_table and "file_offset" not in rows:
             raise LifeclefError(
                 f"{table.source} spans several files, but does not say where each begins. In "
                 "Raven, add the measurement File Offset (s). If the times already count from each "
@@ -70,7 +71,7 @@ def _with_species(table: Table) -> pd.DataFrame:
 def _is_grade(cells: "pd.Series[str]") -> bool:
     """People call their own marks Confidence or Score too: "high", or 1 to 5."""
     marks = without_no_values(pd.Series(cells.head(_MARKS_SEEN).unique()))
-    numbers = pd.to_numeric(marks[marks != ""].str.replace(",", "."), errors="coerce")
+    numbers = pd.Series(as_numbers(marks[marks != ""]))
     is_scale = (numbers % 1 == 0).all() and numbers.max() > 1
     return bool(len(numbers) and (numbers.isna().all() or is_scale))
 

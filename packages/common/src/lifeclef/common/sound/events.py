@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from lifeclef.common import cells, media
+from lifeclef.common import media
 from lifeclef.common.annotation_files import Kind, Parser, holds_annotations, read_annotations
 from lifeclef.common.annotations import Annotations
-from lifeclef.common.columns import EVENTS
-from lifeclef.common.sound import audacity, challenges, event_tables
-from lifeclef.common.tables import HEAD_BYTES, Source, read_header
+from lifeclef.common.columns import EVENTS, is_kaggle_matrix
+from lifeclef.common.layouts import without_header
+from lifeclef.common.sound import audacity, challenges, event_tables, small_tables
+from lifeclef.common.tables import Source, read_header
+from lifeclef.common.workbooks import WORKBOOK_SUFFIXES
 
 
 def read_events(source: Source) -> pd.DataFrame:
@@ -43,26 +45,28 @@ def has_events(source: Source) -> bool:
 
 
 def _parser_of(source: Source) -> Parser | None:
+    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() == ".json":
+        return None
     header = read_header(source, EVENTS)
     if event_tables.is_event_table(header):
         return event_tables.parse_table
-    if challenges.is_kaggle_matrix(header):
+    if is_kaggle_matrix(header):
         return challenges.parse_kaggle_matrix
-    if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() in cells.WORKBOOK_SUFFIXES:
+    if isinstance(source, pd.DataFrame):
         return None
-    path = Path(source)
-    head = cells.read_text(path, HEAD_BYTES)
-    if audacity.FIRST_LINE.match(head) or (path.suffix.lower() == ".txt" and not head.strip()):
-        return lambda _: audacity.parse_labels(path)
-    if challenges.BIRDCLEF_LINE.match(head):
-        return lambda _: challenges.parse_birdclef(path)
+    layout = without_header(Path(source))
+    if audacity.are_labels(layout):
+        return lambda _: audacity.parse_labels(layout.path)
+    if layout.begins_with(challenges.BIRDCLEF_LINE):
+        return lambda _: challenges.parse_birdclef(layout.path)
     return None
 
 
 SOUND = Kind(
     "Raven selection tables, Audacity labels, or tables of file, start, end and species",
-    {".txt", ".csv", ".tsv", *cells.WORKBOOK_SUFFIXES},
+    {".txt", ".csv", ".tsv", *WORKBOOK_SUFFIXES},
     _parser_of,
     event_tables.parse_table,
     lambda names: [name for name in names if media.split_suffix(name)[1] in media.SOUNDS],
+    small_tables.parse_together,
 )

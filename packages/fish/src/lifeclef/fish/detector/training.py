@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lifeclef.common.boxes.box_tables import BOX
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.outputs import staged_file
 from lifeclef.fish.deployments import map_deployments
@@ -19,7 +20,6 @@ from lifeclef.fish.detector.network import FishNetwork, detection_loss
 from lifeclef.fish.detector.patches import Patches
 from lifeclef.fish.finders import SIDE_STEP, NetworkFinder
 from lifeclef.fish.frames import EVERY_FRAME
-from lifeclef.fish.labels import BOX
 from lifeclef.fish.lessons import Clip, Lessons
 from lifeclef.fish.model import Detector, DetectorCard
 from lifeclef.fish.scan_tables import box_table

@@ -1,0 +1,90 @@
+"""Cells of text as numbers and as yes or no, however people and spreadsheets write them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from lifeclef.common.arrays import Bools, Floats
+
+# Spreadsheets translate TRUE.
+TRUE = ("true", "1", "1.0", "yes", "vrai", "wahr", "verdadero", "verdadeiro", "vero", "waar")
+_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+LIKE_A_NUMBER = r"[-\N{MINUS SIGN}]?[\d.,]+(?:[eE][+-]?\d+)?"  # for recognising formats
+_SPACES = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234
+_DECIMAL = re.compile(r"[+-]?(?:[\d.,]*\d)?([.,])\d+")
+_SAMPLE = 200  # cells of a column
+
+
+def as_flags(cells: "pd.Series[str]") -> Bools:
+    """Read yes or no.
+
+    >>> as_flags(pd.Series(["TRUE", "Vrai", "1", "false", ""]))
+    array([ True,  True,  True, False, False])
+    """
+    return cells.isin([cell for cell in cells.unique() if cell.lower() in TRUE]).to_numpy()
+
+
+def as_numbers(cells: pd.Series) -> Floats:
+    """Read numbers with decimal points or commas. Whatever is no number is NaN.
+
+    >>> as_numbers(pd.Series(["1,5", "2 000,25", "1,234.5", "1,500", "north"])).tolist()
+    [1.5, 2000.25, 1234.5, 1500.0, nan]
+    """
+    try:
+        return _cast(cells)
+    except ValueError:
+        text = cells.astype("str").fillna("").str.replace("\N{MINUS SIGN}", "-")
+    plain = text.str.replace(",", ".")
+    is_number = plain.str.fullmatch(_NUMBER)
+    if text[~is_number].str.contains(r"\d").any():
+        plain = _ungrouped(text).str.replace(",", ".")
+        is_number = plain.str.fullmatch(_NUMBER)
+    return _cast(plain.where(is_number))
+
+
+def _cast(cells: pd.Series) -> Floats:
+    numbers: Floats = cells.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    return numbers
+
+
+def _ungrouped(text: "pd.Series[str]") -> "pd.Series[str]":
+    """Remove the mark between thousands, if any cell shows that it can be nothing else."""
+    for mark, decimal in (_SPACES, "[.,]"), (",", r"\."), (r"\.", ","):
+        is_grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?")
+        if not text[is_grouped].str.fullmatch(_EITHER_WAY.pattern).all():
+            text = text.mask(is_grouped, text.str.replace(mark, "", regex=True))
+    return text
+
+
+def doubtful_number(cells: pd.Series, table: pd.DataFrame) -> str | None:
+    """Find a cell like 1,234 whose table suggests that the mark may part thousands.
+
+    >>> table = pd.DataFrame({"start": ["1,200", "3"], "score": ["0.5", "0.25"]})
+    >>> doubtful_number(table["start"], table)
+    '1,200'
+    >>> doubtful_number(table["start"], table.assign(score=["0,5", "0,25"]))
+    """
+    sample = _sample(cells)
+    marked = [cell for cell in sample if "," in cell or "." in cell]
+    if not marked or not all(map(_EITHER_WAY.fullmatch, marked)):
+        return None
+    decimal_marks = {
+        match[1]
+        for _, column in table.items()
+        for cell in _sample(column)
+        if (match := _DECIMAL.fullmatch(cell)) and not _EITHER_WAY.fullmatch(cell)
+    }
+    mark = marked[0][-4]
+    has_whole = any(cell.isdigit() and cell != "0" for cell in sample)
+    is_doubtful = mark not in decimal_marks and (decimal_marks or (mark == "," and has_whole))
+    return marked[0] if is_doubtful else None
+
+
+def _sample(cells: pd.Series) -> Sequence[str]:
+    if cells.dtype != "str":
+        return []
+    spread: list[str] = cells.array[:: 1 + len(cells) // _SAMPLE].tolist()
+    return [cell for cell in spread if isinstance(cell, str)]
