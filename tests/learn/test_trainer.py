@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -5,11 +6,18 @@ import pytest
 import torch
 from torch import nn
 
+from lifeclef.learn.networks.batches import batches
 from lifeclef.learn.networks.trainer import Lessons, balanced_shares, run_network, train_network
 from lifeclef.learn.schedule import Schedule
 
 SCHEDULE = Schedule(epochs=0, least_steps=100, batch=16, rate=0.1)
 LABELS = np.arange(120) % 2
+
+
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """The tests count the records that were drawn, so batches must be made in order."""
+    monkeypatch.setattr("lifeclef.learn.networks.batches._MOST_THREADS", 1)
 
 
 def network():
@@ -73,6 +81,26 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path):
     train_network(resumed, counting(calls, np.inf), schedule, 0, tmp_path / "checkpoint")
     assert len(calls) <= 41 * 16
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+
+
+def test_a_damaged_checkpoint_is_passed_over(tmp_path, write):
+    whole, again, schedule = network(), network(), SCHEDULE.lasting(10)
+    train_network(whole, lessons(), schedule, 0, tmp_path / "other")
+    train_network(again, lessons(), schedule, 0, write("checkpoint", "half a file"))
+    torch.testing.assert_close(again.state_dict(), whole.state_dict())
+
+
+def test_several_threads_make_the_batches_that_one_would(monkeypatch):
+    monkeypatch.setattr("lifeclef.learn.networks.batches._MOST_THREADS", 3)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    all_at_once = threading.Barrier(3, timeout=20)
+
+    def make(random):
+        all_at_once.wait()
+        return [random.random(2)]
+
+    made = [batch.tolist() for (batch,) in batches(make, 7, range(3, 9))]
+    assert made == [np.random.default_rng([7, step]).random(2).tolist() for step in range(3, 9)]
 
 
 def test_species_and_their_observations_are_drawn_equally():

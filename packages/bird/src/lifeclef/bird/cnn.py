@@ -13,7 +13,7 @@ from lifeclef.bird.front_end import STEADIED, FrontEnd
 from lifeclef.bird.noise import described_distractors
 from lifeclef.common.arrays import Floats
 from lifeclef.learn.backbones import kept_in_cache
-from lifeclef.learn.method import FOLDS, Credit, Examples, Features, Method, Scored, Scorer
+from lifeclef.learn.method import FOLDS, Examples, Features, Method, Scored, Scorer
 from lifeclef.learn.onnx_network import OnnxNetwork
 from lifeclef.learn.schedule import Schedule
 from lifeclef.learn.vectors import unit
@@ -93,12 +93,11 @@ class Cnn(TrainsSongs):
         return self.preprocessing.within(self.frequencies)
 
     def fit(self, examples: Examples, seed: int) -> SongScorer:
-        def train(path: Path) -> Credit:
+        def train(path: Path) -> None:
             from lifeclef.bird.network import train_songs  # imports torch
 
             records = min(len(examples), round(math.sqrt(_USUAL_RECORDS * len(examples))))
             train_songs(self._chorus(examples), self.schedule, records, seed, path)
-            return Credit("", "", "")
 
         trained = kept_in_cache("songs", (self, seed, examples.fingerprint()), train)
         return SongScorer(trained.network, self.frames)

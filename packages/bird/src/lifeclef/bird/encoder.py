@@ -1,7 +1,7 @@
 """`encoder`: the user's own ONNX or TFLite network for sound, such as Perch, under the head."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +35,7 @@ class NetworkListener(Listener):
     network: NetworkFile
     sample_rate: int
     samples: int
-    credit: Credit | None = None
+    credit: Credit | None = field(default=None, repr=False)
 
     @property
     def rate(self) -> int:

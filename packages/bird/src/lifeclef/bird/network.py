@@ -1,7 +1,5 @@
 """The song network, and its training. Only this module of the package imports torch."""
 
-import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,8 +12,11 @@ from torchaudio.functional import mask_along_axis_iid
 
 from lifeclef.bird.augmentation import Chorus
 from lifeclef.common.arrays import Array
+from lifeclef.learn.networks.batches import on_gpu, placed, training_device
+from lifeclef.learn.networks.layers import convolution
 from lifeclef.learn.networks.muon import Muon
-from lifeclef.learn.networks.steps import Course, best_device, run_steps
+from lifeclef.learn.networks.steps import Course, run_steps
+from lifeclef.learn.networks.writing import TORCH_GLOBALS, write_onnx
 from lifeclef.learn.schedule import Schedule
 
 _WIDTH = 256
@@ -24,13 +25,6 @@ _MASKED_FRAMES, _MASKED_BANDS = 12, 3
 _OTHER_RATE = 0.1  # of the convolutions'
 _QUIET_WEIGHT = 0.2  # of keeping the other species' logits below 0 while one sings
 _THREADS = torch.get_num_threads()
-# Folds train side by side, and torch has one random generator and one exporter.
-_TORCH_GLOBALS = threading.Lock()
-
-
-def _layer(inputs: int, outputs: int, kernel: int, stride: int | tuple[int, int]) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class SongNetwork(nn.Module):
@@ -38,13 +32,15 @@ class SongNetwork(nn.Module):
 
     def __init__(self, bands: int, species: int) -> None:
         super().__init__()
-        self.shapes = nn.Sequential(_layer(1, 24, 5, 2), _layer(24, 48, 3, 2), _layer(48, 64, 3, 2))
+        self.shapes = nn.Sequential(
+            convolution(1, 24, 5, 2), convolution(24, 48, 3, 2), convolution(48, 64, 3, 2)
+        )
         # Pitch is added as a smooth code. Weights for each pitch made surer mistakes.
         rates, phases = 8 * torch.rand(64, 1, 1), 2 * torch.pi * torch.rand(64, 1, 1)
         self.pitch = nn.Parameter(
             torch.cos(rates * torch.linspace(0, 1, -(-bands // 8)) + phases) / 2
         )
-        self.phrases = nn.Sequential(_layer(64, 64, 3, (2, 1)), _layer(64, _WIDTH, 1, 1))
+        self.phrases = nn.Sequential(convolution(64, 64, 3, (2, 1)), convolution(64, _WIDTH, 1, 1))
         self.standardise = nn.BatchNorm1d(2 * _WIDTH)
         self.classify = nn.Linear(2 * _WIDTH, species)
         nn.init.constant_(self.classify.bias, -2)
@@ -74,7 +70,7 @@ def train_songs(chorus: Chorus, schedule: Schedule, records: int, seed: int, pat
     bands = chorus.song(0).levels.shape[1]
     with _seeded(seed):
         network = SongNetwork(bands, int(chorus.labels.max()) + 1)
-    network.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    placed(network)
 
     def batch(random: np.random.Generator) -> Sequence[Array]:
         return *chorus.batch(schedule.batch, random), random.integers(2**31, size=1)
@@ -90,22 +86,13 @@ def train_songs(chorus: Chorus, schedule: Schedule, records: int, seed: int, pat
     checkpoint = path.with_name("checkpoint.pt")
     with _one_thread():
         run_steps(Course(network, optimiser, batch, loss), schedule, records, seed, checkpoint)
-    with _TORCH_GLOBALS, warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.cpu().eval(),
-            (torch.zeros(2, chorus.frames, bands),),
-            path,
-            input_names=["levels"],
-            dynamic_axes={"levels": {0: "crops"}},
-            opset_version=20,
-            dynamo=False,
-        )
+    write_onnx(network, torch.zeros(2, chorus.frames, bands), path, {0: "crops"})
     checkpoint.unlink(missing_ok=True)
 
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    with _TORCH_GLOBALS, torch.random.fork_rng():
+    with TORCH_GLOBALS, torch.random.fork_rng([training_device()] if on_gpu() else []):
         torch.manual_seed(seed)
         yield
 

@@ -1,16 +1,17 @@
 """BirdNET as it comes, with its own species, in the place of a trained model."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 
 from lifeclef.bird.birdnet import BirdnetListener, OwnLogits
-from lifeclef.bird.birdnet_files import CREDIT, NAME, BirdnetFiles
+from lifeclef.bird.birdnet_files import CREDIT, NAME, BirdnetFiles, files_in
 from lifeclef.bird.model import BirdModel
 from lifeclef.bird.presence import Presence
 from lifeclef.bird.tflite_network import TfliteNetwork
 from lifeclef.learn.calibration import Calibration
-from lifeclef.learn.model_folder import FORMAT_VERSION, Card
+from lifeclef.learn.model_folder import FORMAT_VERSION, Card, check_plain_files, damaged
 from lifeclef.learn.task import Task
 from lifeclef.learn.validation import Validation
 
@@ -18,6 +19,23 @@ log = logging.getLogger(__name__)
 
 # The first words of its outputs for what is no wild species.
 _OTHER_SOUNDS = "Dog Engine Environmental Fireworks Gun Human Noise Power Siren"
+
+
+def own_birdnet(folder: Path) -> BirdnetFiles | None:
+    """Find BirdNET in a folder that is given as a model, and so may be a stranger's."""
+    if (files := files_in(folder)) is None:
+        return None
+    check_plain_files(
+        folder, (path.relative_to(folder).as_posix() for path in vars(files).values())
+    )
+    try:
+        listener = BirdnetListener(TfliteNetwork(files.network))
+        logits = listener.describe([np.ones(listener.samples, np.float32)])["logits"]
+        if len(logits) != len(classes := files.classes()) or not all(a.strip() for a, _ in classes):
+            raise ValueError("its labels are not those of its network")
+    except Exception as error:  # the runtime has its own kinds
+        raise damaged(folder, error) from error
+    return files
 
 
 def ready_birdnet(task: Task, files: BirdnetFiles) -> BirdModel:

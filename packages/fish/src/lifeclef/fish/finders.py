@@ -20,6 +20,7 @@ _NO_BOXES = np.zeros((0, 5))
 _FAINTEST = 0.3  # a box that scores less cannot even carry a track on
 _SAME_FISH, _SAME_BOX = 0.4, 0.6  # overlaps: above one a box is dropped, above the other averaged
 _LEAST_BLOB = 60  # pixels
+_MOST_PIXELS = 7680 * 4320
 
 
 class Finder(Protocol):
@@ -47,6 +48,12 @@ class NetworkFinder:
         for view in views:
             layers = network_input(view.pixels, view.background.median, view.background.spread)
             yield view, boxes_of_cells(self.network(layers[None]))
+
+    def try_out(self) -> None:
+        """Fail unless it is what training makes."""
+        cells, side = self.network(np.zeros((1, 32, 32, 8), np.uint8)), 32 // STRIDE
+        if cells.shape != (5, side, side) or not 0 < self.pixels <= _MOST_PIXELS:
+            raise ValueError(f"its detector gives {cells.shape}, on {self.pixels:,} pixels")
 
 
 def network_input(pixels: Array, median: Array, spread: Array) -> Array:

@@ -19,7 +19,7 @@ from lifeclef.geo.raster_copies import COPIES, copy_rasters
 from lifeclef.geo.rasters import Rasters
 from lifeclef.geo.sites import Family, Sites
 from lifeclef.geo.variables import Variable, measure, open_layers
-from lifeclef.learn.weights import load_weights, save_weights
+from lifeclef.learn.weights import listed, load_weights, save_weights
 
 _LAYOUT, _SCALES = "variables.json", "scales.safetensors"
 _QUANTILES = np.linspace(0.002, 0.998, 41)
@@ -160,7 +160,7 @@ class Describer:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        layout = msgspec.json.decode((folder / _LAYOUT).read_bytes(), type=Layout)
+        layout = msgspec.json.decode(listed(folder / _LAYOUT).read_bytes(), type=Layout)
         return cls(layout, load_weights(Scales, folder / _SCALES), None).with_rasters(
             folder / COPIES
         )

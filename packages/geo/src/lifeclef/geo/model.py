@@ -9,7 +9,6 @@ from typing import Unpack
 import msgspec
 import numpy as np
 import pandas as pd
-from safetensors import SafetensorError
 
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, list_some
@@ -18,8 +17,6 @@ from lifeclef.common.runs import DEFAULT_TOP
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.common.taxa import Taxa
 from lifeclef.geo.features import Describer
-from lifeclef.geo.methods import METHODS
-from lifeclef.geo.methods.base import Method
 from lifeclef.geo.methods.blend import Mixture
 from lifeclef.geo.prediction import Asking, PointOptions
 from lifeclef.geo.prior import GeoPrior
@@ -32,7 +29,7 @@ from lifeclef.learn.unfinished import Written
 from lifeclef.learn.validation import Validation
 
 TASK = "geo"
-_SUMMARY = "geo.json"
+SUMMARY = "geo.json"
 
 
 @dataclass(frozen=True)
@@ -144,7 +141,7 @@ class GeoModel:
             refuse_overlap(self.describer.rasters, Path(out))
 
         def write_parts(folder: Path) -> None:
-            (folder / _SUMMARY).write_bytes(msgspec.json.encode(self.summary))
+            (folder / SUMMARY).write_bytes(msgspec.json.encode(self.summary))
             self.describer.save(folder)
             self.mixture.save(folder)
 
@@ -158,22 +155,3 @@ class GeoModel:
 def _whole(chunks: Iterator[Chunk]) -> pd.DataFrame:
     parts = list(chunks)
     return joined((part.run for part in parts), (part.skipped for part in parts))
-
-
-def load(folder: PathLike) -> GeoModel:
-    """Open a model folder. That runs none of its contents as code."""
-    folder = Path(folder)
-    card = model_folder.open_card(folder, TASK)
-    kinds = {name: one.predictor for name, one in METHODS.items() if isinstance(one, Method)}
-    try:
-        summary = msgspec.json.decode((folder / _SUMMARY).read_bytes(), type=Summary)
-        members = {name: kinds[name].load(folder / name) for name in summary.weights}
-        return GeoModel(
-            card,
-            summary,
-            Describer.load(folder),
-            Mixture(members, summary.weights),
-            source=str(folder),
-        )
-    except (msgspec.DecodeError, SafetensorError, KeyError, OSError, TypeError) as error:
-        raise model_folder.damaged(folder, error) from error

@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from lifeclef.common.errors import LifeclefError, list_some
-from lifeclef.common.outputs import require_free_folder
 from lifeclef.common.runs import class_ids
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import Taxa
@@ -40,6 +39,8 @@ from lifeclef.geo.variables import (
 )
 from lifeclef.learn.model_folder import FORMAT_VERSION, Card
 from lifeclef.learn.progress import track
+from lifeclef.learn.starting import training_run
+from lifeclef.learn.validation import Validation
 from lifeclef.learn.workers import map_threads
 
 log = logging.getLogger(__name__)
@@ -64,48 +65,45 @@ def train(
     seed: int = 0,
     workers: int | None = None,
     overwrite: bool = False,
+    device: str = "auto",
 ) -> GeoModel:
     """Cross-validate a method by spatial block, then fit it on all the occurrences.
 
     `covariates` names the columns to learn from. By default there are none beside `rasters`, and
     else they are the columns of numbers that describe the place. `kinds` says of a layer or a
     column that it is quantitative, ordinal or categorical. Networks also learn to predict
-    `other_taxa`, and with a `balance` of up to 1 they weigh rare species up.
+    `other_taxa`, and with a `balance` of up to 1 they weigh rare species up. They are trained on
+    `device`: auto, cpu, cuda or cuda:N.
     """
-    if seed < 0:
-        raise LifeclefError("seed must be at least 0.")
-    require_free_folder(out, overwrite)
-    method = _configured(method, balance)
-    members = method.members if isinstance(method, Blend) else (method,)
-    if other_taxa is not None and not any(member.learns_other_taxa for member in members):
-        raise LifeclefError(f"Only networks learn from other taxa, and {method.name} has none.")
-    kinds = kinds or {}
-    layers = None if rasters is None else Rasters(rasters, kinds)
-    if layers and out is not None:
-        refuse_overlap(layers, Path(out))
-    prepared = prepare(
-        occurrences, crs=crs, rasters=layers, covariates=[*(covariates or ()), *kinds]
-    )
-    species = tuple(sorted(prepared.species.unique()))
-    visits, presence = gather_visits(prepared.points, species)
-    blocks, block_km = visits.positions.blocks(block_km)
-    if len(species) < 2 or blocks.max() < 1:
-        raise LifeclefError(
-            f"{visits.table.source} has {len(species)} species in {blocks.max() + 1} blocks of "
-            f"{block_km:g} km. It takes two of each: the other species show where people looked."
+    with training_run(out, overwrite, seed, device):
+        method = _configured(method, balance)
+        members = method.members if isinstance(method, Blend) else (method,)
+        if other_taxa is not None and not any(member.learns_other_taxa for member in members):
+            raise LifeclefError(f"Only networks learn from other taxa, and {method.name} has none.")
+        kinds = kinds or {}
+        layers = None if rasters is None else Rasters(rasters, kinds)
+        if layers and out is not None:
+            refuse_overlap(layers, Path(out))
+        prepared = prepare(
+            occurrences, crs=crs, rasters=layers, covariates=[*(covariates or ()), *kinds]
         )
-    variables = _variables(prepared.points, visits, layers, covariates, kinds)
-    describer = Describer.fit(variables, visits, open_layers(variables, rasters or ""))
-    survey = Survey(describer(visits), presence, blocks)
-    report_bare(visits[survey.sites.is_bare], "site")
-    if other_taxa is not None:
-        survey = replace(survey, others=_others(other_taxa, species, describer))
-    held_out = cross_validate(members, survey, seed, workers)
-    weights = {one: float(w) for one, w in zip(members, held_out.weights(), strict=True) if w}
-    jobs = [partial(member.fit, survey, seed) for member in weights]
-    fitted = list(track(map_threads(jobs, workers), len(jobs), "Fitting"))
-    shares = {member.name: weight for member, weight in weights.items()}
-    mixture = Mixture(dict(zip(shares, fitted, strict=True)), shares)
+        species = tuple(sorted(prepared.species.unique()))
+        visits, presence = gather_visits(prepared.points, species)
+        blocks, block_km = visits.positions.blocks(block_km)
+        if len(species) < 2 or blocks.max() < 1:
+            raise LifeclefError(
+                f"{visits.table.source} has {len(species)} species in {blocks.max() + 1} blocks of "
+                f"{block_km:g} km. It takes two of each: the other species show where people "
+                "looked."
+            )
+        variables = _variables(prepared.points, visits, layers, covariates, kinds)
+        describer = Describer.fit(variables, visits, open_layers(variables, rasters or ""))
+        survey = Survey(describer(visits), presence, blocks)
+        report_bare(visits[survey.sites.is_bare], "site")
+        if other_taxa is not None:
+            survey = replace(survey, others=_others(other_taxa, species, describer))
+        mixture, validation = _fit(members, survey, species, seed, workers)
+        usual = _usual_probabilities(mixture, survey, seed)
     card = Card(
         format_version=FORMAT_VERSION,
         task=TASK,
@@ -116,14 +114,31 @@ def train(
         species=species,
         class_ids=class_ids(prepared.points.rows),
         view_weights={},
-        validation=summarise(held_out, survey, species, seed),
+        validation=validation,
         parts={},
     )
-    summary = Summary(len(survey), block_km, shares, _usual_probabilities(mixture, survey, seed))
+    summary = Summary(len(survey), block_km, dict(mixture.weights), usual)
     model = GeoModel(card, summary, describer, mixture, prepared.removed)
     if out is not None:
         model.save(out, overwrite=overwrite)
     return model
+
+
+def _fit(
+    members: Sequence[Method],
+    survey: Survey,
+    species: Sequence[str],
+    seed: int,
+    workers: int | None,
+) -> tuple[Mixture, Validation]:
+    """Weigh the members on held-out blocks, and fit those that count on all the sites."""
+    held_out = cross_validate(members, survey, seed, workers)
+    weights = {one: float(w) for one, w in zip(members, held_out.weights(), strict=True) if w}
+    jobs = [partial(member.fit, survey, seed) for member in weights]
+    fitted = list(track(map_threads(jobs, workers), len(jobs), "Fitting"))
+    shares = {member.name: weight for member, weight in weights.items()}
+    mixture = Mixture(dict(zip(shares, fitted, strict=True)), shares)
+    return mixture, summarise(held_out, survey, species, seed)
 
 
 def _usual_probabilities(mixture: Mixture, survey: Survey, seed: int) -> tuple[float, ...]:

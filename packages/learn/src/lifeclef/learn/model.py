@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-import msgspec
 import pandas as pd
-from safetensors import SafetensorError
 
 from lifeclef.common.arrays import Floats
 from lifeclef.common.csv_writing import write_csv
@@ -32,14 +30,14 @@ from lifeclef.learn.unfinished import Written, writing
 from lifeclef.learn.validation import HeldOut, Validation
 from lifeclef.learn.views import weigh_views
 from lifeclef.learn.watch import watch_list
-from lifeclef.learn.weights import load_weights, save_weights
+from lifeclef.learn.weights import save_weights
 from lifeclef.learn.whereabouts import Whereabouts
 
 if TYPE_CHECKING:
     from lifeclef.learn.training_set import TrainingSet
 
 # The parts that every task's models have, by their field of `Model`.
-_SHARED_PARTS: dict[str, tuple[type[Any], str]] = {
+SHARED_PARTS: dict[str, tuple[type[Any], str]] = {
     "calibration": (Calibration, "calibration.safetensors"),
     "novelty": (NoveltyDetector, "novelty.safetensors"),
     "whereabouts": (Whereabouts, "whereabouts.safetensors"),
@@ -180,7 +178,7 @@ class Model:
         """Write the weights. A subclass adds its own."""
         self.extractor.save(folder)
         self.scorer.save(folder)
-        for name, (_, file) in _SHARED_PARTS.items():
+        for name, (_, file) in SHARED_PARTS.items():
             if part := getattr(self, name):
                 save_weights(part, folder / file)
 
@@ -188,19 +186,3 @@ class Model:
         """Write the model folder. Overwriting replaces a model's files, and leaves all others."""
         lists = self.findings.write
         model_folder.write_model(Path(out), self.card, self.save_parts, lists, overwrite)
-
-
-def load_model(task: Task, folder: Path) -> Model:
-    card = model_folder.open_card(folder, task.name)
-    try:
-        method = msgspec.convert(card.settings, type(task.find_method(card.method)))
-        parts = {
-            name: load_weights(kind, folder / file)
-            for name, (kind, file) in _SHARED_PARTS.items()
-            if file in card.parts
-        }
-        return Model(
-            task, card, method.extractor(folder), method.load(folder), source=str(folder), **parts
-        )
-    except (msgspec.ValidationError, SafetensorError, OSError, TypeError) as error:
-        raise model_folder.damaged(folder, error) from error

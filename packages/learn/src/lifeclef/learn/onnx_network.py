@@ -4,25 +4,37 @@ import shutil
 from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from lifeclef.common.arrays import Array, Floats
 from lifeclef.common.errors import LifeclefError
+from lifeclef.learn import devices, gpus
 from lifeclef.learn.cache import file_state
+from lifeclef.learn.weights import checksum, listed
+
+_CPU = "CPUExecutionProvider"
 
 
 class NetworkFile(ABC):
     """A network with one input. It can be sent to workers, which each open it once."""
 
-    def __init__(self, path: Path, state: str = "") -> None:
-        self.path = path.absolute()
-        self._state = state or file_state(path)
+    def __init__(self, path: Path) -> None:
+        self.path = listed(path).absolute()
+        self._state = file_state(path)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.path})"
+        """It is part of the cache's keys, so models that share a network share its results."""
+        return f"{type(self).__name__}({self._checksum})"
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Path, str]]:
-        return type(self), (self.path, self._state)
+    @cached_property
+    def _checksum(self) -> str:
+        self._require_unchanged()
+        return checksum(self.path)
+
+    def __getstate__(self) -> dict[str, object]:
+        """What was opened stays behind."""
+        kind = type(self)
+        return {name: value for name, value in vars(self).items() if not hasattr(kind, name)}
 
     @property
     @abstractmethod
@@ -49,15 +61,31 @@ class NetworkFile(ABC):
 
 
 class OnnxNetwork(NetworkFile):
+    """It runs on the device that was chosen when it was made, as each worker's machine has it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.device = devices.chosen().for_onnx
+
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
         self._require_unchanged()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # records run side by side, which scales better
-        options.log_severity_level = 3
-        return onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+        named = devices.gpus_of(self.device)
+        if not named or (self.device == devices.AUTO and not gpus.onnx_has_cuda()):
+            return _open(self.path, [_CPU])
+        from lifeclef.learn.float_network import in_floats
+
+        # A process that finds no seat computes the same in floats, so no answer depends on that.
+        content, gpu = in_floats(self.path), gpus.take_seat(tuple(named))
+        if gpu is None:
+            return _open(content, [_CPU])
+        try:
+            session = gpus.onnx_has_cuda() and _open(content, [gpu.provider, _CPU])
+        except Exception as error:  # its kinds have no common base
+            raise _gpu_failed(error) from error
+        if not session or gpus.CUDA not in session.get_providers():
+            raise _gpu_failed("onnxruntime cannot use it")
+        return session
 
     @property
     def input_shape(self) -> list[object]:
@@ -68,9 +96,35 @@ class OnnxNetwork(NetworkFile):
         return [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Array) -> list[Array]:
-        return list(self._session.run(None, {self._session.get_inputs()[0].name: inputs}))
+        session = self._session
+        try:
+            return list(session.run(None, {session.get_inputs()[0].name: inputs}))
+        except Exception as error:
+            if gpus.CUDA in session.get_providers():
+                raise _gpu_failed(error) from error
+            raise
 
     def __call__(self, one_input: Array) -> Floats:
         """Give one record's vector. In a batch, int8 ranges would depend on its neighbours."""
         vector: Floats = self.run(one_input)[0][0]
         return vector
+
+
+def _open(network: Path | bytes, providers: list[Any]) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # records run side by side, which scales better
+    options.log_severity_level = 4  # errors are raised as well
+    # The file may choose neither its format nor these options.
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    return onnxruntime.InferenceSession(
+        network, options, providers, enable_fallback=False, read_config_from_model=False
+    )
+
+
+def _gpu_failed(cause: object) -> devices.DeviceError:
+    first_line = str(cause).strip().partition("\n")[0]
+    return devices.DeviceError(
+        f"The GPU failed ({first_line}). If it is full, use fewer --workers; else --device cpu."
+    )

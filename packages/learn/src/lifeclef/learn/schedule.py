@@ -1,6 +1,6 @@
 """How long and how fast a network is trained. Settings must be readable without torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,10 @@ class Schedule:
 
     def steps(self, records: int) -> int:
         return max(self.least_steps, round(self.epochs * records / self.batch))
+
+    def lasting(self, steps: int) -> "Schedule":
+        """Take so many steps, whatever the number of records."""
+        return replace(self, epochs=0, least_steps=steps)
 
     def pace(self, step: int, total: int) -> float:
         """Give the share of the full rate: up for the first tenth of the steps, then down."""

@@ -7,12 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Bools, Ints
-from lifeclef.common.errors import LifeclefError
 from lifeclef.common.figures import Difference, Mean, estimate
 from lifeclef.common.metrics import reciprocal_ranks
-from lifeclef.common.outputs import require_free_folder
 from lifeclef.common.runs import class_ids
-from lifeclef.common.tables import PathLike
 from lifeclef.learn.fitted import Fitted, fit_method
 from lifeclef.learn.method import Method
 from lifeclef.learn.model import Findings, Model
@@ -28,18 +25,8 @@ from lifeclef.learn.whereabouts_fitting import fit_whereabouts
 
 
 def train_model(
-    task: Task,
-    method: Method,
-    sources: Sources,
-    out: PathLike | None,
-    *,
-    seed: int,
-    overwrite: bool,
-    workers: int | None,
+    task: Task, method: Method, sources: Sources, seed: int, workers: int | None
 ) -> Model:
-    if seed < 0:
-        raise LifeclefError("seed must be at least 0.")
-    require_free_folder(out, overwrite)
     name = task.name_of(method)
     training = read_training_set(task, method, sources, workers)
     examples, records = training.trusted, training.records.iloc[training.trusted.rows]
@@ -77,10 +64,7 @@ def train_model(
         findings, training=training, held_out=held_out, probabilities=fit.probabilities
     )
     parts = training.extractor, fit.scorer, fit.calibration
-    model = Model(task, card, *parts, findings, novelty=fit.detector, whereabouts=whereabouts)
-    if out is not None:
-        model.save(out, overwrite=overwrite)
-    return model
+    return Model(task, card, *parts, findings, novelty=fit.detector, whereabouts=whereabouts)
 
 
 def _suspects(fit: Fitted, training: TrainingSet) -> pd.DataFrame:

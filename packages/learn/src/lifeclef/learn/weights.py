@@ -1,5 +1,9 @@
-"""Dataclasses of arrays as safetensors files, which hold no code."""
+"""Reading a model's parts: dataclasses of arrays are safetensors files, which hold no code."""
 
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,7 +11,34 @@ from typing import Any, TypeVar
 import numpy as np
 import safetensors.numpy
 
+from lifeclef.common.errors import LifeclefError
+
 Part = TypeVar("Part")
+
+_listed: ContextVar[frozenset[Path] | None] = ContextVar("listed", default=None)
+
+
+@contextmanager
+def only_listed(paths: Iterable[Path]) -> Iterator[None]:
+    """While a model is opened, refuse any file but those of its card, which were checked."""
+    token = _listed.set(frozenset(paths))
+    try:
+        yield
+    finally:
+        _listed.reset(token)
+
+
+def listed(path: Path) -> Path:
+    """Give the path back if it may be read. Whatever reads a model's part asks this first."""
+    if (allowed := _listed.get()) is not None and path not in allowed:
+        raise LifeclefError(f"its card does not list {path.name}")
+    return path
+
+
+def checksum(path: Path) -> str:
+    """Give a file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def save_weights(part: Any, path: Path) -> None:
@@ -19,5 +50,5 @@ def save_weights(part: Any, path: Path) -> None:
 
 def load_weights(kind: type[Part], path: Path) -> Part:
     """Read what `save_weights` wrote."""
-    tensors = safetensors.numpy.load_file(path)
+    tensors = safetensors.numpy.load_file(listed(path))
     return kind(**{name: array if array.ndim else array.item() for name, array in tensors.items()})

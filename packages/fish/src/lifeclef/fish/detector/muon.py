@@ -5,17 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lifeclef.learn.networks.muon import orthogonal
+
 _ADAM_RATE = 0.01
 _MOMENTUM = 0.9
-# Each pass of this odd polynomial brings a matrix's singular values nearer to 1.
-_PASSES, _POLYNOMIAL = 4, (3.4445, -4.775, 2.0315)
+_ROUNDS = 4
 
 
 class Muon(torch.optim.Adam):
-    """Moves each bank of filters equally far in every direction. Adam moves everything else.
-
-    torch's own takes no convolutions, and computes in bfloat16, which many processors crawl on.
-    """
+    """Moves each bank of filters equally far in every direction. Adam moves everything else."""
 
     def __init__(self, network: nn.Module, filters: list[Tensor], rate: float) -> None:
         rest = [p for p in network.parameters() if not any(p is bank for bank in filters)]
@@ -29,17 +27,8 @@ class Muon(torch.optim.Adam):
                 gradient, bank.grad = bank.grad, None  # and so Adam passes it over
                 mean = self.state[bank].setdefault("mean", torch.zeros_like(bank))
                 mean.lerp_(gradient, 1 - _MOMENTUM)
-                direction = _orthogonal(gradient.lerp(mean, _MOMENTUM).flatten(1))
+                direction = orthogonal(gradient.lerp(mean, _MOMENTUM).flatten(1), _ROUNDS)
                 # Batch normalisation follows, so only the rate depends on the filters' size.
                 bank *= len(bank) ** 0.5 / bank.norm()
                 bank -= group["lr"] * direction.view(bank.shape)
         super().step()
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    linear, cubic, quintic = _POLYNOMIAL
-    matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(_PASSES):
-        square = matrix @ matrix.T
-        matrix = linear * matrix + (cubic * square + quintic * square @ square) @ matrix
-    return matrix

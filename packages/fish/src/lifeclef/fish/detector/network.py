@@ -5,15 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lifeclef.fish.finders import STRIDE
+from lifeclef.learn.networks.layers import convolution
 
 _CORE = 0.2  # of a box's size: cells this near its centre must find it
 _FULL_WEIGHT_CELLS = 6  # a fish with more cells than this weighs no more
 _BOX_WEIGHT = 2.0
-
-
-def _layer(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 def _doubled(features: Tensor) -> Tensor:
@@ -32,13 +28,18 @@ class FishNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("neutral", torch.tensor([128.0] * 6 + [0, 0]).view(8, 1, 1))
-        self.fine = nn.Sequential(_layer(8, 16, 2), _layer(16, 32, 2), _layer(32, 32))
-        self.middle = nn.Sequential(_layer(32, 48, 2), _layer(48, 48))
-        self.coarse = nn.Sequential(
-            _layer(48, 64, 2), _layer(64, 64), _layer(64, 64), _layer(64, 48, side=1)
+        self.fine = nn.Sequential(
+            convolution(8, 16, stride=2), convolution(16, 32, stride=2), convolution(32, 32)
         )
-        self.merge_middle = _layer(48, 32)
-        self.merge_fine = _layer(32, 32)
+        self.middle = nn.Sequential(convolution(32, 48, stride=2), convolution(48, 48))
+        self.coarse = nn.Sequential(
+            convolution(48, 64, stride=2),
+            convolution(64, 64),
+            convolution(64, 64),
+            convolution(64, 48, side=1),
+        )
+        self.merge_middle = convolution(48, 32)
+        self.merge_fine = convolution(32, 32)
         self.head = nn.Conv2d(32, 5, 1)
         with torch.no_grad():
             self.head.weight *= 0.1

@@ -1,11 +1,11 @@
 """Training the detector: first without some recordings, to score it on them, and then on all."""
 
 import hashlib
-import io
 import logging
-import warnings
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,10 @@ from lifeclef.fish.lessons import Clip, Lessons
 from lifeclef.fish.model import Detector, DetectorCard
 from lifeclef.fish.scan_tables import box_table
 from lifeclef.fish.scanning import Scanner
-from lifeclef.learn.cache import cache_folder
-from lifeclef.learn.networks.steps import Course, best_device, run_steps
-from lifeclef.learn.onnx_network import OnnxNetwork
+from lifeclef.learn.backbones import kept_in_cache
+from lifeclef.learn.networks.batches import placed
+from lifeclef.learn.networks.steps import Course, run_steps
+from lifeclef.learn.networks.writing import write_onnx
 from lifeclef.learn.schedule import Schedule
 from lifeclef.learn.workers import Failure
 
@@ -35,29 +36,49 @@ log = logging.getLogger(__name__)
 _HELD_SHARE = 0.25  # of the recordings
 _MOST_BOXES = 20_000  # more of them do not make the training longer
 _BEFORE_SCORING = 1 / 3  # of the steps
+_WEIGHTS = "weights.pt"
 
 
 def train_detector(
     lessons: Lessons, schedule: Schedule, seed: int, workers: int | None
 ) -> Detector:
+    """Both stages are kept in the cache, so an interrupted training goes on where it stopped."""
     clips = lessons.clips
     boxes = int(sum(picture.boxes[:, 4].sum() for clip in clips for picture in clip.pictures))
     steps, held = schedule.steps(min(boxes, _MOST_BOXES)), _hold_out(clips, seed)
     log.info("Training the detector for %s steps.", f"{steps:,}")
-    with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
-        network = FishNetwork().to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    figures = {}
+    recipe, figures, start = (schedule, seed, _fingerprint(clips)), {}, None
     if held:
         early = max(1, round(steps * _BEFORE_SCORING))
-        _teach(network, [c for c in clips if c.recording not in held], schedule, early, seed + 1)
-        finder = NetworkFinder(_export(network), lessons.pixels)
+        taught = [clip for clip in clips if clip.recording not in held]
+        teach = partial(_teach, _untrained(seed), taught, schedule.lasting(early), seed + 1)
+        first = kept_in_cache("first detector", recipe, teach).network
+        finder, start = NetworkFinder(first, lessons.pixels), first.path.with_name(_WEIGHTS)
         figures = _score(finder, [clip for clip in clips if clip.recording in held], workers)
         steps -= early
-    _teach(network, clips, schedule, steps, seed)
+    network = _untrained(seed)
+    if start:
+        network.load_state_dict(torch.load(start, weights_only=True))
+    teach = partial(_teach, network, clips, schedule.lasting(steps), seed)
     recordings = len({clip.recording for clip in clips})
     card = DetectorCard(lessons.pixels, boxes, recordings, len(held), figures)
-    return Detector(_export(network), card)
+    return Detector(kept_in_cache("detector", recipe, teach).network, card)
+
+
+def _fingerprint(clips: Sequence[Clip]) -> str:
+    key = hashlib.sha256()
+    for clip in clips:
+        key.update(repr((clip.recording, len(clip.pictures))).encode())
+        for picture in clip.pictures:
+            for array in (picture.pixels, picture.median, picture.spread, picture.boxes):
+                key.update(array.tobytes())
+    return key.hexdigest()
+
+
+def _untrained(seed: int) -> FishNetwork:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        return FishNetwork()
 
 
 def _hold_out(clips: Sequence[Clip], seed: int) -> set[int]:
@@ -68,35 +89,22 @@ def _hold_out(clips: Sequence[Clip], seed: int) -> set[int]:
 
 
 def _teach(
-    network: FishNetwork, clips: list[Clip], schedule: Schedule, steps: int, seed: int
+    network: FishNetwork, clips: list[Clip], schedule: Schedule, seed: int, path: Path
 ) -> None:
+    """Write the network to `path`, and beside it the weights that a next stage starts from."""
+
     def loss(pixels: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
         return detection_loss(network(pixels.contiguous()), boxes)
 
     patches = Patches([clip.pictures for clip in clips], schedule.batch)
-    course = Course(network.train(), Muon(network, network.filters(), schedule.rate), patches, loss)
-    run_steps(course, replace(schedule, least_steps=steps), 0, seed)
-
-
-def _export(network: FishNetwork) -> OnnxNetwork:
-    """Keep the network in the cache, from where a model copies it when it is saved."""
-    example = torch.zeros(1, SIDE_STEP, SIDE_STEP, 8, dtype=torch.uint8, device=best_device())
-    content = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.eval(),
-            (example,),
-            content,  # type: ignore[arg-type]
-            input_names=["input"],
-            dynamic_axes={"input": {1: "height", 2: "width"}},
-            opset_version=20,
-            dynamo=False,
-        )
-    path = cache_folder() / "detectors" / f"{hashlib.sha256(content.getvalue()).hexdigest()}.onnx"
-    if not path.exists():
-        with staged_file(path, overwrite=True) as scratch:
-            scratch.write_bytes(content.getvalue())
-    return OnnxNetwork(path)
+    optimiser = Muon(placed(network), network.filters(), schedule.rate)
+    checkpoint = path.with_name("checkpoint.pt")
+    run_steps(Course(network, optimiser, patches, loss), schedule, 0, seed, checkpoint)
+    example = torch.zeros(1, SIDE_STEP, SIDE_STEP, 8, dtype=torch.uint8)
+    write_onnx(network, example, path, {1: "height", 2: "width"})
+    with staged_file(path.with_name(_WEIGHTS), overwrite=True) as new, new.open("wb") as file:
+        torch.save(network.state_dict(), file)
+    checkpoint.unlink(missing_ok=True)
 
 
 def _score(

@@ -32,6 +32,11 @@ class Forest(Predictor):
     values: Floats  # (leaves, species)
     frequencies: Floats
 
+    def __post_init__(self) -> None:
+        steps = self.children - np.arange(len(self.children))[:, None]
+        if not ((steps > 0).all(axis=1) | (steps == 0).all(axis=1)).all():
+            raise ValueError("a tree leads in a circle")
+
     def rates(self, sites: Sites) -> Floats:
         return as_rates(self.frequencies + self.leaves(sites) @ self.values, self.frequencies)
 

@@ -1,6 +1,5 @@
 """The convolutional trunk, from raw patches to a few features."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from lifeclef.common.arrays import Floats, Ints
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.layers import MOST_CLASSES
 from lifeclef.geo.rasters import Rasters
+from lifeclef.learn.networks.writing import write_onnx
 
 _SAMPLE = 200  # patches from which the layers' scales and classes are taken
 _STRIDE = 4
@@ -73,16 +73,7 @@ class PatchTrunk(nn.Module):
 
     def export(self, path: Path) -> None:
         example = torch.zeros(1, len(self.rasters.names), self.size, self.size)
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                self.cpu().eval(),
-                (example,),
-                path,
-                input_names=["input"],
-                dynamic_axes={"input": {0: "patches"}},
-                opset_version=20,
-                dynamo=False,
-            )
+        write_onnx(self, example, path, {0: "patches"})
 
 
 def _commonest(cells: Floats) -> Floats:

@@ -9,7 +9,8 @@ from torch.nn import functional
 from lifeclef.common.arrays import Array, Floats
 from lifeclef.geo.methods.perceptrons import Lessons, Perceptrons, Training
 from lifeclef.geo.networks.patches import PatchTrunk
-from lifeclef.learn.networks.steps import Course, best_device, run_steps, to_device
+from lifeclef.learn.networks.batches import to_device, training_device
+from lifeclef.learn.networks.steps import Course, run_steps
 
 _EMBEDDING = 128
 _UNDATED_SHARE = 0.1  # of the examples lose their season, so that undated points get an answer
@@ -43,7 +44,7 @@ def train_perceptrons(
     first = _Layer((members, width, training.width), random)
     second = _Layer((members, training.width, _EMBEDDING), random)
     heads = [_Layer((members, _EMBEDDING, table.shape[1]), random, gain=0.3) for table in tables]
-    model = nn.ModuleList([first, second, *heads, *filter(None, [trunk])]).to(best_device())
+    model = nn.ModuleList([first, second, *heads, *filter(None, [trunk])]).to(training_device())
     weights = species_weights(lessons.frequencies, training.balance)
     usual = [logit(lessons.frequencies) + np.log(weights)]
     usual += [logit(table.mean(axis=0).clip(1e-6, 1 - 1e-6)) for table in tables[1:]]

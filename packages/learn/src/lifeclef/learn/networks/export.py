@@ -1,8 +1,7 @@
-"""From torch to ONNX."""
+"""Picture networks as ONNX files, sped up where that was measured to do no harm."""
 
 import logging
 import tempfile
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from lifeclef.learn.method import Credit
 from lifeclef.learn.networks.centre import CentralPatches
 from lifeclef.learn.networks.pretrained import PictureNetwork, load_pretrained
 from lifeclef.learn.networks.pruning import KEPT_SHARES, PrunedTransformer
+from lifeclef.learn.networks.writing import write_onnx
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +62,7 @@ def export_pictures(network: PictureNetwork, size: int, path: Path) -> None:
     if 4 * sum(weights.numel() for weights in network.parameters()) > _MOST_BYTES:
         raise LifeclefError("The backbone is larger than 2 GB. Choose a smaller one.")
     example = torch.zeros(size, size, 3, dtype=torch.uint8)
-    module = _OnePicture(network).cpu().float().eval().requires_grad_(False)
-    # Tracing takes seconds where torch.export takes a minute, and all shapes are fixed anyway.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            module, (example,), path, input_names=["input"], opset_version=20, dynamo=False
-        )
+    write_onnx(_OnePicture(network).float().requires_grad_(False), example, path)
 
 
 def _quantise(exact: Path, path: Path) -> None:

@@ -14,9 +14,8 @@ from lifeclef.learn.networks.pretrained import load_pretrained
 from lifeclef.learn.networks.trainer import Lessons, run_network, train_network
 from lifeclef.learn.schedule import Schedule
 
-_TUNED_STAGES = (
-    2  # earlier ones see edges and textures, which a few hundred pictures cannot improve
-)
+# Earlier stages see edges and textures, which a few hundred pictures cannot improve.
+_TUNED_STAGES = 2
 _RECORDS_FOR_SCALES = 100
 
 

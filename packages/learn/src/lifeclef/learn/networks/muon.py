@@ -32,7 +32,7 @@ class Muon(torch.optim.Optimizer):
                 mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
                 if tensor.ndim == 4:
                     tensor.mul_(len(tensor) ** 0.5 / tensor.norm())  # so a rate is an angle
-                    move = _orthogonal(gradient.lerp(mean, _MOMENTUM).flatten(1))
+                    move = orthogonal(gradient.lerp(mean, _MOMENTUM).flatten(1), _ROUNDS)
                 else:
                     state["square"] = torch.lerp(
                         state["square"], gradient**2, 1 - _SQUARES_MOMENTUM
@@ -41,12 +41,13 @@ class Muon(torch.optim.Optimizer):
                 tensor.add_(move.reshape(tensor.shape), alpha=-group["lr"])
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
+def orthogonal(matrix: Tensor, rounds: int) -> Tensor:
+    """Give nearly the orthogonal matrix that is closest to this one."""
     if len(matrix) > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
+        return orthogonal(matrix.T, rounds).T
     linear, cubic, quintic = _QUINTIC
     matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         gram = matrix @ matrix.T
         matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
     return matrix

@@ -1,7 +1,6 @@
 """Teaching a pretrained network to tell species apart, for any task."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,8 @@ from torch.nn import functional
 from lifeclef.common.arrays import Array, Floats, Ints, equal_shares
 from lifeclef.common.draws import draw_test
 from lifeclef.common.metrics import reciprocal_ranks, true_ranks
-from lifeclef.learn.networks.steps import Course, best_device, mixed_precision, run_steps, to_device
+from lifeclef.learn.networks.batches import mixed_precision, placed, to_device
+from lifeclef.learn.networks.steps import Course, run_steps
 from lifeclef.learn.schedule import Schedule
 
 _WATCHED_SHARE = 0.12  # of the observations, held out to stop on
@@ -62,24 +62,24 @@ def train_network(
     Species are drawn equally often, and so are a species' observations.
     """
     # Evaluation mode: batch statistics from a few species scored worse than the pretrained ones.
-    body.eval().to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    placed(body.eval())
     taught, watched = _hold_out(lessons, seed)
     model = _Classifier(body, _species_means(body, lessons, taught, seed))
     shares = balanced_shares(lessons.labels[taught], lessons.groups[taught])
 
-    def batch(random: np.random.Generator) -> tuple[Array, Ints]:
-        size = schedule.batch
-        drawn = random.choice(taught, size, p=shares)
-        inputs = threads.map(lessons.augmented, drawn, [taught] * size, random.spawn(size))
-        return np.stack(list(inputs)), lessons.labels[drawn]
+    def batch(rows: slice, random: np.random.Generator) -> tuple[Array, Ints]:
+        drawn = random.choice(taught, schedule.batch, p=shares)[rows]
+        chances = zip(drawn, random.spawn(schedule.batch)[rows], strict=True)
+        inputs = [lessons.augmented(row, taught, chance) for row, chance in chances]
+        return np.stack(inputs), lessons.labels[drawn]
 
     def loss(inputs: Tensor, labels: Tensor) -> Tensor:
         return functional.cross_entropy(model(inputs), labels, label_smoothing=_LABEL_SMOOTHING)
 
     watch = partial(_held_out_mrr, model, lessons, watched) if len(watched) else None
-    course = Course(model, _optimiser(model, schedule), batch, loss, watch)
-    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-        return run_steps(course, schedule, len(lessons.labels), seed, checkpoint)
+    whole, optimiser = partial(batch, slice(None)), _optimiser(model, schedule)
+    course = Course(model, optimiser, whole, loss, watch, lambda rows: partial(batch, rows))
+    return run_steps(course, schedule, len(lessons.labels), seed, checkpoint)
 
 
 def run_network(network: nn.Module, lessons: Lessons, rows: Iterable[int]) -> Tensor:
