@@ -12,7 +12,7 @@ from lifeclef.bird.network import ranking_loss
 from lifeclef.bird.synthetic import RATE, SONGS, Song
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.records import read_records
-from lifeclef.learn.networks.muon import _orthogonal
+from lifeclef.learn.networks.muon import orthogonal
 from tiny_networks import offline, score_on_two_folds
 
 
@@ -118,5 +118,5 @@ def test_the_loss_is_cross_entropy_beside_silence_and_singers_do_not_compete():
 def test_muon_evens_out_a_gradients_singular_values():
     torch.manual_seed(0)
     left, _, right = torch.linalg.svd(torch.randn(20, 6), full_matrices=False)
-    evened = _orthogonal(left @ torch.diag(torch.logspace(0, -1.3, 6)) @ right)
+    evened = orthogonal(left @ torch.diag(torch.logspace(0, -1.3, 6)) @ right, rounds=3)
     assert (left.T @ evened @ right.T).diagonal().tolist() == pytest.approx([1] * 6, abs=0.35)

@@ -232,6 +232,40 @@ def test_one_video_of_unnamed_fish_is_enough_to_train(cli, video, tmp_path, monk
     assert "for want of another recording" in outcome.out
 
 
+def test_an_interrupted_training_of_the_detector_resumes_to_the_same_network(tmp_path, monkeypatch):
+    from lifeclef.fish.detector import training
+    from lifeclef.fish.harvest import Picture
+    from lifeclef.fish.lessons import Clip, Lessons
+    from lifeclef.learn.schedule import Schedule
+
+    def clip(recording):
+        pixels = np.random.default_rng(recording).integers(0, 256, (96, 96, 3), np.uint8)
+        box = np.array([[20.0, 30, 50, 50, 1]])
+        return Clip(None, recording, [Picture(pixels, pixels // 2, pixels[..., 0].copy(), box)])
+
+    def train(cache, stop_at=None):
+        steps = []
+
+        def loss(*arguments):
+            steps.append(1)
+            if len(steps) == stop_at:
+                raise KeyboardInterrupt
+            return real_loss(*arguments)
+
+        monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / cache))
+        monkeypatch.setattr(training, "detection_loss", loss)
+        lessons, schedule = Lessons([], [], [clip(0), clip(1)], 96**2), Schedule(0, 9, 2, 0.04)
+        return training.train_detector(lessons, schedule, 0, 1).network, len(steps)
+
+    real_loss = training.detection_loss
+    monkeypatch.setattr(training, "_score", lambda *_: {})
+    whole, _ = train("whole")
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", stop_at=7)
+    resumed, steps = train("broken")
+    assert (resumed.path.read_bytes(), steps) == (whole.path.read_bytes(), 3)
+
+
 def test_training_says_what_videos_lack(tmp_path, write):
     counting(tmp_path / "a.mp4", 2)
     with pytest.raises(LifeclefError, match="video but no annotations"):

@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 from lifeclef import bird, plant
 from lifeclef.common.errors import LifeclefError
-from lifeclef.learn.backbones import DINOV2, freeze
+from lifeclef.learn.backbones import DINOV2, freeze, kept_in_cache
 from lifeclef.learn.networks.pruning import PrunedTransformer
 from lifeclef.learn.vectors import unit
 from lifeclef.plant.framing import Framing, read_subject
@@ -107,6 +107,20 @@ def test_a_backbone_that_cannot_be_used_says_why(tmp_path):
     ):
         with pytest.raises(LifeclefError, match=message):
             task.train(tmp_path / "leaves", **options)
+
+
+@pytest.mark.parametrize("name", ["network.onnx", "note.json"])
+def test_a_damaged_network_in_the_cache_is_made_again(name):
+    made = []
+
+    def export(path):
+        made.append(path.write_bytes(b"whole"))
+
+    for _ in range(2):
+        path = kept_in_cache("made up", name, export).network.path
+    path.with_name(name).write_bytes(b"wh\xffle")
+    assert kept_in_cache("made up", name, export).network.path.read_bytes() == b"whole"
+    assert len(made) == 2
 
 
 def test_a_loaded_model_notices_that_its_folder_was_overwritten(tmp_path):

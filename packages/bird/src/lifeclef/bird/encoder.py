@@ -110,8 +110,6 @@ class OwnEncoder(EmbeddingMethod):
         try:
             network = _open(given, model, credit)
             shape = network.input_shape
-        except LifeclefError:
-            raise
         except Exception as error:  # each runtime has its own kinds
             raise LifeclefError(f"{given} cannot be opened as a network: {error}") from error
         if len(shape) > 2:

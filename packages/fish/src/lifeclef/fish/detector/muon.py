@@ -26,6 +26,7 @@ class Muon(torch.optim.Adam):
             for bank in group["params"]:
                 gradient, bank.grad = bank.grad, None  # and so Adam passes it over
                 mean = self.state[bank].setdefault("mean", torch.zeros_like(bank))
+                self.state[bank].setdefault("step", torch.zeros(()))  # Adam resumes by it
                 mean.lerp_(gradient, 1 - _MOMENTUM)
                 direction = orthogonal(gradient.lerp(mean, _MOMENTUM).flatten(1), _ROUNDS)
                 # Batch normalisation follows, so only the rate depends on the filters' size.
