@@ -109,7 +109,7 @@ def test_a_backbone_that_cannot_be_used_says_why(tmp_path):
             task.train(tmp_path / "leaves", **options)
 
 
-@pytest.mark.parametrize("name", ["network.onnx", "note.json"])
+@pytest.mark.parametrize("name", ["network.onnx", "credit.json"])
 def test_a_damaged_network_in_the_cache_is_made_again(name):
     made = []
 

@@ -20,6 +20,7 @@ from lifeclef.learn.weights import load_weights, save_weights
 _RATE, _SAMPLES = 48_000, 144_000
 _COLUMNS = "birdnet-columns.safetensors"
 _LEAST_LOGIT = -4.0  # below this, BirdNET's opinion of a species is noise
+_FAINT_LOGIT, _SILENT_LOGIT = -9.0, -20.0  # the first is a probability of 0.0001
 _OWN_SHARE = 0.35  # of the score, at a logit of 0
 
 
@@ -31,6 +32,12 @@ class BirdnetListener(NetworkListener):
     @property
     def frequencies(self) -> tuple[float, float]:
         return 0.0, 15_000.0
+
+    def describe_window(self, sound: Floats) -> Features:
+        """Faint logits are made alike, so that a window takes a sixth of the room in the cache."""
+        features = self.describe([sound])
+        logits = features["logits"]
+        return {**features, "logits": np.where(logits < _FAINT_LOGIT, _SILENT_LOGIT, logits)}
 
     def hear(self, window: Floats) -> tuple[Floats, float, dict[str, Floats]]:
         """A window counts for as much as BirdNET hears anything in it."""

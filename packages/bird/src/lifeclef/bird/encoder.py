@@ -32,6 +32,8 @@ _OVERLAP = 1 / 6  # of a window, at least
 class NetworkListener(Listener):
     """Runs a network that takes a window of samples, and averages its embeddings."""
 
+    is_frozen_network = True
+
     network: NetworkFile
     sample_rate: int
     samples: int

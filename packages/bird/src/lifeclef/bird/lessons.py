@@ -15,7 +15,7 @@ from lifeclef.common.records import read_records
 from lifeclef.common.sound.events import has_events, read_annotated_sound
 from lifeclef.common.tables import Data, Source, as_sources, describe
 from lifeclef.learn.progress import track
-from lifeclef.learn.workers import Failure, map_files
+from lifeclef.learn.workers import Failure, Workers, map_files
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ def _placed(clips: pd.DataFrame) -> pd.DataFrame:
     return clips.assign(observation=str(source)) if clips["end"].max() > _LONGEST_EXCERPT else clips
 
 
-def read_unknown_sound(data: Data, workers: int | None) -> pd.DataFrame:
+def read_unknown_sound(data: Data, workers: Workers) -> pd.DataFrame:
     """Read sounds of no species. Long ones become windows, which is how `detect` will meet them."""
     records = read_records(data, SOUNDS)
     outcomes = map_files(cache_windows, records["path"].tolist(), workers)

@@ -38,7 +38,7 @@ def own_birdnet(folder: Path) -> BirdnetFiles | None:
     return files
 
 
-def ready_birdnet(task: Task, files: BirdnetFiles) -> BirdModel:
+def ready_birdnet(task: Task, files: BirdnetFiles, source: str) -> BirdModel:
     log.info("%s %s (licence: %s).", CREDIT.name, CREDIT.revision, CREDIT.licence)
     classes, others = files.classes(), _OTHER_SOUNDS.split()
     columns = [place for place, (name, _) in enumerate(classes) if name.split()[0] not in others]
@@ -58,4 +58,13 @@ def ready_birdnet(task: Task, files: BirdnetFiles) -> BirdModel:
     )
     listener, scorer = BirdnetListener(TfliteNetwork(files.network)), OwnLogits(np.array(columns))
     calibration = Calibration.of_logits()
-    return BirdModel(task, card, listener, scorer, calibration, presence=Presence(), synonyms=names)
+    return BirdModel(
+        task,
+        card,
+        listener,
+        scorer,
+        calibration,
+        source=source,
+        presence=Presence(),
+        synonyms=names,
+    )

@@ -49,7 +49,7 @@ class BirdTask(Task):
             files = own_birdnet(Path(folder)) or (str(folder).lower() == NAME and find_birdnet())
             if files:
                 with using(device):
-                    return ready_birdnet(self, files)
+                    return ready_birdnet(self, files, str(folder))
         return Task.load(self, folder, device=device)
 
     def read_model(self, folder: Path, card: Card) -> BirdModel:

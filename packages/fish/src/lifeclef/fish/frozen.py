@@ -22,6 +22,8 @@ def _file_name(number: int) -> str:
 class Embedder(CropExtractor):
     """Gives the mean embedding of some glances at a crop."""
 
+    is_frozen_network = True
+
     glances: tuple[Glance, ...]
     backbones: tuple[Frozen, ...]  # one for each
 

@@ -21,7 +21,7 @@ from lifeclef.fish.labels import Labels, prepare_labels
 from lifeclef.fish.videos import report_damage
 from lifeclef.learn.cache import cache_folder, is_whole, sealed
 from lifeclef.learn.skipped import Skipped, none_usable, skip
-from lifeclef.learn.workers import Failure
+from lifeclef.learn.workers import Failure, Workers
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Lessons:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def read_lessons(data: Data, unknowns: Data | None, workers: int | None) -> Lessons:
+def read_lessons(data: Data, unknowns: Data | None, workers: Workers) -> Lessons:
     videos, others, skipped = find_annotated(data)
     strangers = [] if unknowns is None else list(as_sources(unknowns))
     if not any((~video.boxes["optional"]).any() for video in videos):

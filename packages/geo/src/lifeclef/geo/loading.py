@@ -32,7 +32,7 @@ def _read(folder: Path, card: Card) -> GeoModel:
     check_copies(folder, card.parts)
     describer = Describer.load(folder)
     check_system(describer.layout.crs or "")
-    return GeoModel(card, summary, describer, Mixture(members, summary.weights))
+    return GeoModel(card, summary, describer, Mixture(members, summary.weights), source=str(folder))
 
 
 def _try_out(model: GeoModel) -> None:

@@ -38,7 +38,7 @@ def file_state(path: Path) -> str:
 def is_whole(path: Path) -> bool:
     """Say whether a file is there, and as `sealed` left it."""
     with suppress(OSError):
-        return _seal(path).read_bytes() == _checksum(path)
+        return _seal(path).read_bytes() == checksum(path).encode()
     return False
 
 
@@ -49,9 +49,9 @@ def sealed(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".lifeclef-{secrets.token_hex(6)}.partial")
     try:
         yield scratch
-        checksum = _checksum(scratch)
+        seal = checksum(scratch).encode()
         if not is_whole(path):
-            _seal(path).write_bytes(checksum)
+            _seal(path).write_bytes(seal)
             scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -61,6 +61,7 @@ def _seal(path: Path) -> Path:
     return path.with_name(f"{path.name}.sha256")
 
 
-def _checksum(path: Path) -> bytes:
+def checksum(path: Path) -> str:
+    """Give a file's SHA-256."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest().encode()
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -20,7 +20,7 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.attempts import alive, setting
 
 EMBEDDINGS = "embeddings"
-KINDS = (EMBEDDINGS, "features", "networks", "detectors", "clips", "crops", "likeness")
+KINDS = (EMBEDDINGS, "features", "networks", "inspected", "clips", "crops", "likeness")
 _LIMIT_GB = 10
 _TRIMMED_SHARE = 0.9  # of the limit, so that trimming is rare
 _BLOCK = 4096  # the least that a file takes on disk

@@ -14,6 +14,7 @@ from lifeclef.learn.extraction import extract_all
 from lifeclef.learn.method import Extractor, Features
 from lifeclef.learn.pixels import read_picture
 from lifeclef.learn.vectors import unit
+from lifeclef.learn.workers import Workers
 
 _SAME_PICTURE = 0.99  # the correlation of two thumbnails
 
@@ -28,7 +29,7 @@ class Thumbnail(Extractor):
         return {"vector": unit(levels.ravel() - levels.mean())}
 
 
-def same_picture(records: pd.DataFrame, workers: int | None) -> Ints:
+def same_picture(records: pd.DataFrame, workers: Workers) -> Ints:
     """Link each noisy picture to the trusted one of its species that it is a copy of, if any."""
     links = np.full(len(records), NO_LINK)
     is_picture = all(split_suffix(path)[1] in PICTURES for path in records["path"])

@@ -13,7 +13,7 @@ from lifeclef.common.metrics import true_ranks
 from lifeclef.learn.method import FOLDS, Examples, Method, Scored, Scorer
 from lifeclef.learn.progress import track
 from lifeclef.learn.validation import HeldOut
-from lifeclef.learn.workers import map_threads
+from lifeclef.learn.workers import Workers, map_threads
 
 _RECORDS_AT_ONCE = 128
 # Larger fits take much memory, and their matrices keep the cores busy by themselves.
@@ -25,7 +25,7 @@ def fit_and_validate(
     method: Method,
     examples: Examples,
     seed: int,
-    workers: int | None = None,
+    workers: Workers = None,
     *,
     keep_folds: bool = False,
     label: str = "Fitting",

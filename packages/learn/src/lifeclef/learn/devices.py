@@ -10,13 +10,14 @@ from functools import cached_property
 
 from lifeclef.common.errors import LifeclefError, counted
 from lifeclef.learn import gpus
+from lifeclef.learn.attempts import CannotWorkError
 
 log = logging.getLogger(__name__)
 
 AUTO, CPU = "auto", "cpu"
 
 
-class DeviceError(LifeclefError):
+class DeviceError(CannotWorkError):
     """The GPU failed, which is no fault of the file that was being worked on."""
 
 

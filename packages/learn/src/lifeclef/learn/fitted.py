@@ -20,6 +20,7 @@ from lifeclef.learn.method import Examples, Method, Scorer
 from lifeclef.learn.novelty.detector import NoveltyDetector
 from lifeclef.learn.novelty.fitting import fit_novelty
 from lifeclef.learn.validation import HeldOut, typicality
+from lifeclef.learn.workers import Workers
 
 _MOST_IN_SAMPLE = 256
 
@@ -53,7 +54,7 @@ def fit_method(
     method: Method,
     examples: Examples,
     seed: int,
-    workers: int | None,
+    workers: Workers,
     noisy: Examples | None = None,
 ) -> Fitted:
     """Cross-validate, fit and calibrate. `noisy` examples are those that the method also learns."""

@@ -26,7 +26,9 @@ def load_model(task: Task, folder: Path, card: Card) -> Model:
         for name, (kind, file) in SHARED_PARTS.items()
         if file in card.parts or name == "calibration"
     }
-    return Model(task, card, method.extractor(folder), method.load(folder), **parts)
+    return Model(
+        task, card, method.extractor(folder), method.load(folder), source=str(folder), **parts
+    )
 
 
 def _names(settings: Any) -> set[str]:

@@ -11,10 +11,10 @@ import msgspec
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import refuse_existing, staged_folder
-from lifeclef.learn.cache import cache_folder
+from lifeclef.learn.cache import checksum, digest
+from lifeclef.learn.cache_space import cache_root
 from lifeclef.learn.method import Credit
 from lifeclef.learn.validation import Validation
-from lifeclef.learn.weights import checksum
 
 FORMAT_VERSION = 2  # format 1 lacks only what has a default: its models open as they are
 CARD = "model.json"
@@ -172,7 +172,7 @@ def note_as_known(folder: Path) -> None:
 
 def _note(folder: Path) -> Path:
     """The card holds the checksums of all the parts, and so stands for them."""
-    return cache_folder() / "inspected" / f"{checksum(folder / CARD)}-{_CHECKS}"
+    return cache_root() / "inspected" / digest(f"{checksum(folder / CARD)} {_CHECKS}")
 
 
 def damaged(folder: Path, how: object) -> UnusableModelError:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from lifeclef.common.arrays import Array, Floats
-from lifeclef.common.errors import LifeclefError
 from lifeclef.learn import devices, gpus
-from lifeclef.learn.cache import file_state
-from lifeclef.learn.weights import checksum, listed
+from lifeclef.learn.attempts import CannotWorkError
+from lifeclef.learn.cache import checksum, file_state
+from lifeclef.learn.weights import listed
 
 _CPU = "CPUExecutionProvider"
 
@@ -55,8 +55,8 @@ class NetworkFile(ABC):
 
     def _require_unchanged(self) -> None:
         if file_state(self.path) != self._state:
-            raise LifeclefError(
-                f"{self.path} has changed since it was opened; load the model again"
+            raise CannotWorkError(
+                f"{self.path} is gone, or has changed since it was opened: load the model again"
             )
 
 
@@ -67,11 +67,18 @@ class OnnxNetwork(NetworkFile):
         super().__init__(path)
         self.device = devices.chosen().for_onnx
 
+    def __repr__(self) -> str:
+        return super().__repr__() + " in floats" * bool(self._gpus)
+
+    @property
+    def _gpus(self) -> list[gpus.Gpu]:
+        named = devices.gpus_of(self.device)
+        return named if named and (self.device != devices.AUTO or gpus.onnx_has_cuda()) else []
+
     @cached_property
     def _session(self) -> Any:
         self._require_unchanged()
-        named = devices.gpus_of(self.device)
-        if not named or (self.device == devices.AUTO and not gpus.onnx_has_cuda()):
+        if not (named := self._gpus):
             return _open(self.path, [_CPU])
         from lifeclef.learn.float_network import in_floats
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from lifeclef.learn.method import Features
     from lifeclef.learn.model import Model
     from lifeclef.learn.model_folder import Card
+    from lifeclef.learn.workers import Workers
 
 OwnModel = TypeVar("OwnModel", bound="Model", covariant=True)
 
@@ -35,7 +36,7 @@ class Request:
     unknowns: Data | None
     steps: int | None
     seed: int
-    workers: int | None
+    workers: Workers
 
 
 class _Makes(Protocol[OwnModel]):
@@ -71,7 +72,7 @@ class Task:
         steps: int | None = None,
         seed: int = 0,
         overwrite: bool = False,
-        workers: int | None = None,
+        workers: Workers = None,
         device: str = "auto",
     ) -> OwnModel:
         """Cross-validate a method on labelled data, then fit it on all of it.

@@ -22,11 +22,10 @@ from lifeclef.learn.training_set import Sources, TrainingSet, read_training_set
 from lifeclef.learn.validation import NoisyGain, summarise
 from lifeclef.learn.views import learn_view_weights
 from lifeclef.learn.whereabouts_fitting import fit_whereabouts
+from lifeclef.learn.workers import Workers
 
 
-def train_model(
-    task: Task, method: Method, sources: Sources, seed: int, workers: int | None
-) -> Model:
+def train_model(task: Task, method: Method, sources: Sources, seed: int, workers: Workers) -> Model:
     name = task.name_of(method)
     training = read_training_set(task, method, sources, workers)
     examples, records = training.trusted, training.records.iloc[training.trusted.rows]

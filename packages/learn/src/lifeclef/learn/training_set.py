@@ -20,6 +20,7 @@ from lifeclef.learn.extraction import extract_all
 from lifeclef.learn.method import NO_SPECIES, Examples, Extractor, Method
 from lifeclef.learn.skipped import Skipped, none_usable, skip
 from lifeclef.learn.task import Task
+from lifeclef.learn.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class TrainingSet:
 
 
 def read_training_set(
-    task: Task, method: Method, sources: Sources, workers: int | None
+    task: Task, method: Method, sources: Sources, workers: Workers
 ) -> TrainingSet:
     records = _read_sources(task, sources)
     is_unnamed = (records["species"] == "") & ~records["is_unknown"]

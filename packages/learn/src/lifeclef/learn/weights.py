@@ -1,6 +1,5 @@
 """Reading a model's parts: dataclasses of arrays are safetensors files, which hold no code."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,12 +32,6 @@ def listed(path: Path) -> Path:
     if (allowed := _listed.get()) is not None and path not in allowed:
         raise LifeclefError(f"its card does not list {path.name}")
     return path
-
-
-def checksum(path: Path) -> str:
-    """Give a file's SHA-256."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def save_weights(part: Any, path: Path) -> None:

@@ -22,6 +22,8 @@ def _file_name(size: int) -> str:
 class Embedder(Extractor):
     """Gives the mean embedding of a picture's views."""
 
+    is_frozen_network = True
+
     views: tuple[Framing, ...]
     backbones: Mapping[int, Frozen]  # for each size of view
 

@@ -13,7 +13,6 @@ import torch
 
 from lifeclef.common.boxes.box_tables import BOX
 from lifeclef.common.evaluation import evaluate
-from lifeclef.common.outputs import staged_file
 from lifeclef.fish.deployments import map_deployments
 from lifeclef.fish.detector.muon import Muon
 from lifeclef.fish.detector.network import FishNetwork, detection_loss
@@ -25,11 +24,12 @@ from lifeclef.fish.model import Detector, DetectorCard
 from lifeclef.fish.scan_tables import box_table
 from lifeclef.fish.scanning import Scanner
 from lifeclef.learn.backbones import kept_in_cache
+from lifeclef.learn.cache import sealed
 from lifeclef.learn.networks.batches import placed
 from lifeclef.learn.networks.steps import Course, run_steps
 from lifeclef.learn.networks.writing import write_onnx
 from lifeclef.learn.schedule import Schedule
-from lifeclef.learn.workers import Failure
+from lifeclef.learn.workers import Failure, Workers
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +39,7 @@ _BEFORE_SCORING = 1 / 3  # of the steps
 _WEIGHTS = "weights.pt"
 
 
-def train_detector(
-    lessons: Lessons, schedule: Schedule, seed: int, workers: int | None
-) -> Detector:
+def train_detector(lessons: Lessons, schedule: Schedule, seed: int, workers: Workers) -> Detector:
     """Both stages are kept in the cache, so an interrupted training goes on where it stopped."""
     clips = lessons.clips
     boxes = int(sum(picture.boxes[:, 4].sum() for clip in clips for picture in clip.pictures))
@@ -52,7 +50,7 @@ def train_detector(
         early = max(1, round(steps * _BEFORE_SCORING))
         taught = [clip for clip in clips if clip.recording not in held]
         teach = partial(_teach, _untrained(seed), taught, schedule.lasting(early), seed + 1)
-        first = kept_in_cache("first detector", recipe, teach).network
+        first = kept_in_cache("first detector", recipe, teach, beside=_WEIGHTS).network
         finder, start = NetworkFinder(first, lessons.pixels), first.path.with_name(_WEIGHTS)
         figures = _score(finder, [clip for clip in clips if clip.recording in held], workers)
         steps -= early
@@ -102,13 +100,13 @@ def _teach(
     run_steps(Course(network, optimiser, patches, loss), schedule, 0, seed, checkpoint)
     example = torch.zeros(1, SIDE_STEP, SIDE_STEP, 8, dtype=torch.uint8)
     write_onnx(network, example, path, {1: "height", 2: "width"})
-    with staged_file(path.with_name(_WEIGHTS), overwrite=True) as new, new.open("wb") as file:
+    with sealed(path.with_name(_WEIGHTS)) as new, new.open("wb") as file:
         torch.save(network.state_dict(), file)
     checkpoint.unlink(missing_ok=True)
 
 
 def _score(
-    finder: NetworkFinder, clips: list[Clip], workers: int | None
+    finder: NetworkFinder, clips: list[Clip], workers: Workers
 ) -> dict[str, tuple[float | None, ...]]:
     """Run what `detect` runs, and score it as `evaluate` does."""
     deployments = [clip.video.deployment for clip in clips]

@@ -13,7 +13,7 @@ from datetime import timedelta
 from functools import cache
 from typing import NoReturn, TypeVar
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 import torch
 from torch import Tensor, distributed
 
