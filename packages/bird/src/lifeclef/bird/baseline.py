@@ -41,7 +41,8 @@ class MfccStatistics(Listener):
             frames -= centre  # so that float32 is enough for the squares
             count += len(frames)
             sums += len(frames) * centre.astype(float)
-            squares += len(frames) * centre.astype(float) ** 2 + np.vecdot(frames, frames, axis=0)
+            squares += len(frames) * centre.astype(float) ** 2
+            squares += np.einsum("ij,ij->j", frames, frames)
         mean = sums / count
         deviation = np.sqrt((squares / count - mean**2).clip(0))
         vector = np.concatenate([mean, deviation], dtype=np.float32)
