@@ -37,23 +37,26 @@ def run_from_table(table: Table) -> pd.DataFrame:
     if run.empty:
         raise LifeclefError(f"{table.source} holds no predictions.")
     with ThreadPoolExecutor() as threads:  # Arrow releases the GIL
-        coded = {name: threads.submit(pd.factorize, run[name]) for name in ("query", "species")}
+        coded = {name: threads.submit(_categorical, run[name]) for name in ("query", "species")}
         numbers = {
             name: threads.submit(table.numbers, name, optional=name == "unknown")
             for name in ("rank", "probability", "unknown")
             if name in run
         }
     for column, future in coded.items():
-        codes, names = future.result()
-        if "" in names:
+        if "" in future.result().categories:
             table.refuse(run[column] == "", column, "but every row needs one.")
-        run[column] = pd.Categorical.from_codes(codes, names, validate=False)
-    queries, species = codes_of(run["query"]), codes_of(run["species"])
-    pairs = queries * (species.max() + 1) + species
-    pairs = pairs.astype(np.min_scalar_type(pairs.max()))  # narrow numbers sort faster
+        run[column] = future.result()
+    queries, species = (run[name].cat.codes.to_numpy() for name in coded)
+    height, width = (len(run[name].cat.categories) for name in coded)
+    pairs = queries.astype(np.min_scalar_type(-height * width - 1))  # narrow numbers sort faster
+    pairs *= width
+    pairs += species
     if not first_of_each(np.sort(pairs)).all():
         table.refuse(pd.Series(pairs).duplicated(), "species", "which its query already lists.")
-    run = run.assign(**{name: future.result() for name, future in numbers.items()})
+    run = run.assign(
+        **{name: pd.Series(one.result(), run.index, copy=False) for name, one in numbers.items()}
+    )
     if "unknown" in run:
         table.refuse((run["unknown"] < 0) | (run["unknown"] > 1), "unknown", "outside 0 to 1.")
     for column in {"class_id", *QUERY_IDS} & set(run):
@@ -62,9 +65,11 @@ def run_from_table(table: Table) -> pd.DataFrame:
         ranks = run["rank"].to_numpy()
         if ranks.min() == 0 and np.bincount(queries, ranks == 0).all():  # all count from 0
             ranks = ranks + 1
-        is_bad = (ranks != np.floor(ranks)) | (ranks < 1) | (ranks > np.iinfo(np.int32).max)
+        with np.errstate(invalid="ignore"):
+            whole = ranks.astype(np.int64)
+        is_bad = (ranks != whole) | (ranks < 1) | (ranks > np.iinfo(np.int32).max)
         table.refuse(is_bad, "rank", "which is not 1, 2, 3... Are the columns in the right order?")
-        run["rank"] = ranks.astype(np.int64)
+        run["rank"] = pd.Series(whole, run.index, copy=False)
     else:
         run["rank"] = rank_rows(queries, -run["probability"].to_numpy())
     if "probability" not in run:
@@ -74,6 +79,10 @@ def run_from_table(table: Table) -> pd.DataFrame:
         run["accepted"] = as_flags(run["accepted"])
     first = ["query", "rank", "species", "probability"]
     return run[[*first, *(name for name in run if name not in first)]].reset_index(drop=True)
+
+
+def _categorical(cells: pd.Series) -> pd.Categorical:
+    return pd.Categorical.from_codes(*pd.factorize(cells), validate=False)
 
 
 def gives_probabilities(run: pd.DataFrame) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lifeclef.common.arrays import Bools, Floats
 
@@ -86,5 +87,6 @@ def doubtful_number(cells: pd.Series, table: pd.DataFrame) -> str | None:
 def _sample(cells: pd.Series) -> Sequence[str]:
     if cells.dtype != "str":
         return []
-    spread: list[str] = cells.array[:: 1 + len(cells) // _SAMPLE].tolist()
+    column = pa.chunked_array(cells)  # a slice with steps would copy all of it
+    spread = (column[row].as_py() for row in range(0, len(cells), 1 + len(cells) // _SAMPLE))
     return [cell for cell in spread if isinstance(cell, str)]
