@@ -12,16 +12,19 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lifeclef import bird, fish, geo, plant
+from lifeclef.bird.model import BirdModel
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.metrics import reciprocal_ranks
 from lifeclef.common.splits import split
+from lifeclef.fish.model import FishModel
+from lifeclef.learn.model import Model
 
 
 def birds(samples: NDArray[np.float32]) -> float:
     sets = split("songs", seed=1)
     model = bird.train(sets.train, "model", method=bird.configure("cnn", frequencies=(50, 1000)))
-    assert_type(model, bird.BirdModel)
+    assert_type(model, BirdModel)
     assert_type(bird.load(Path("model")).detect((samples, 48_000), threshold=0.5), pd.DataFrame)
     bird.train({"Bubo bubo": [(samples, 48_000)]}, seed="1")  # type: ignore[arg-type]
     model.detect("recorders", treshold=0.5)  # type: ignore[call-arg]
@@ -30,7 +33,7 @@ def birds(samples: NDArray[np.float32]) -> float:
 
 def plants(pixels: NDArray[np.uint8], picture: Image.Image) -> tuple[str, ...]:
     model = plant.train({"Acer": [pixels, picture], "Quercus": [pixels]}, method="shape")
-    assert_type(model, plant.Model)
+    assert_type(model, Model)
     assert_type(plant.load("model").predict([pixels, "leaf.jpg"]), pd.DataFrame)
     model.predict(picture, per="picture")  # type: ignore[arg-type]
     model.predict(3)  # type: ignore[arg-type]
@@ -38,7 +41,7 @@ def plants(pixels: NDArray[np.uint8], picture: Image.Image) -> tuple[str, ...]:
 
 
 def fishes(frames: NDArray[np.uint8], boxes: pd.DataFrame) -> pd.DataFrame:
-    assert_type(fish.train([(frames, 25, boxes), "crops"], steps=100), fish.FishModel)
+    assert_type(fish.train([(frames, 25, boxes), "crops"], steps=100), FishModel)
     fish.motion((frames, 25), "masks")
     return fish.load("model").detect((frames, 29.97), excerpt=fish.Excerpt(fps=5))
 

@@ -1,6 +1,7 @@
 """A bird model: it also scans soundscapes."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,7 @@ from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.common.taxa import SpeciesList, Taxa, read_species_list
+from lifeclef.learn.in_memory import Media
 from lifeclef.learn.journal import Journal
 from lifeclef.learn.model import Model
 from lifeclef.learn.places import Day, Position, locate
@@ -91,14 +93,15 @@ class BirdModel(Model):
             )
         return remarks
 
-    def detect(self, audio: Data, **options: Unpack[DetectOptions]) -> pd.DataFrame:
+    def detect(self, audio: Media, **options: Unpack[DetectOptions]) -> pd.DataFrame:
         """Find when each species sounds in recordings of any length.
 
         Neighbouring windows in which a species reaches `threshold`, 0.4 by default, merge into one
         event. With `windows` they stay apart, and the default is 0.001, as scoring wants. Bad files
         are logged, and listed in `attrs["skipped"]`; `attrs["durations"]` has all the others.
         """
-        scans = list(self.detect_chunks(audio, **options))
+        with self._files(audio, options.get("workers")) as recordings:
+            scans = list(self.detect_chunks(recordings, **options))
         found = joined((part.detections for part in scans), (part.skipped for part in scans))
         files = pd.concat([part.files for part in scans])
         found.attrs["durations"] = dict(zip(files["file"], files["duration"], strict=True))
@@ -106,7 +109,7 @@ class BirdModel(Model):
 
     def write_detections(
         self,
-        audio: Data,
+        audio: Media,
         out: PathLike,
         *,
         overwrite: bool = False,
@@ -117,14 +120,25 @@ class BirdModel(Model):
         Memory does not grow with the data, and an interrupted call goes on where it stopped.
         """
         files, lists = files_table(out), [options.get("species")]
-        with writing(
-            out, self.source, audio, overwrite=overwrite, companions=[files], also_read=lists
-        ) as run:
-            for part in self._scans(audio, run.journal, **options):
+        scanned, found = 0, Counter[str]()
+        with (
+            self._files(audio, options.get("workers")) as recordings,
+            writing(
+                out,
+                self.source,
+                recordings,
+                overwrite=overwrite,
+                companions=[files],
+                also_read=lists,
+            ) as run,
+        ):
+            for part in self._scans(recordings, run.journal, **options):
                 run.append(part.detections)
                 run.append(part.files, files)
                 run.skipped += part.skipped
-        return Written(run.skipped)
+                scanned += len(part.files)
+                found.update(part.detections["species"].tolist())
+        return Written(run.skipped, queries=scanned, found=found)
 
     def detect_chunks(self, audio: Data, **options: Unpack[DetectOptions]) -> Iterator[Scan]:
         """Yield what `detect` returns, a few hundred recordings at a time."""

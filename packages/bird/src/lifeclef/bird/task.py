@@ -16,6 +16,8 @@ from lifeclef.bird.listening import Listener
 from lifeclef.learn.task import Request, Task
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     import pandas as pd
 
     from lifeclef.bird.model import BirdModel
@@ -23,9 +25,17 @@ if TYPE_CHECKING:
     from lifeclef.learn.method import Features
     from lifeclef.learn.model import Model
     from lifeclef.learn.model_folder import Card
+    from lifeclef.learn.stand_ins import StandIns
+    from lifeclef.learn.workers import Workers
 
 
 class BirdTask(Task):
+    def stand_ins(self, workers: Workers) -> AbstractContextManager[StandIns]:
+        from lifeclef.bird.sound_arrays import write_samples
+        from lifeclef.learn.stand_ins import stand_ins
+
+        return stand_ins(write_samples, write_samples, workers=workers)
+
     def fit(self, request: Request) -> BirdModel:
         from lifeclef.bird.lessons import read_unknown_sound
         from lifeclef.bird.model import BirdModel

@@ -8,6 +8,10 @@ class LifeclefError(Exception):
     """Bad input. The message names the place, what was found and the way out."""
 
 
+class OptionError(LifeclefError):
+    """Options that do not go together, whatever the data."""
+
+
 def list_some(items: Collection[object], most: int = 5) -> str:
     """Join the first few items for a message.
 

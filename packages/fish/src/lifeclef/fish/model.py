@@ -10,10 +10,11 @@ import pandas as pd
 
 from lifeclef.common.errors import counted
 from lifeclef.common.figures import Estimate
-from lifeclef.common.tables import Data, PathLike
+from lifeclef.common.tables import PathLike
 from lifeclef.fish.finders import Finder, MotionFinder, NetworkFinder
 from lifeclef.fish.survey_files import Counted, write_detections
 from lifeclef.fish.surveys import SurveyOptions, survey
+from lifeclef.learn.in_memory import Media
 from lifeclef.learn.model import Model
 from lifeclef.learn.model_folder import damaged
 from lifeclef.learn.onnx_network import OnnxNetwork
@@ -63,7 +64,7 @@ class FishModel(Model):
             return MotionFinder()
         return NetworkFinder(self.detector.network, self.detector.card.pixels)
 
-    def detect(self, videos: Data, **options: Unpack[SurveyOptions]) -> pd.DataFrame:
+    def detect(self, videos: Media, **options: Unpack[SurveyOptions]) -> pd.DataFrame:
         """Give the detections table. Bad videos are logged, and listed in `attrs["skipped"]`.
 
         The options are those of `lifeclef.fish.surveys.survey`, which also gives the counts.
@@ -73,7 +74,7 @@ class FishModel(Model):
 
     def write_detections(
         self,
-        videos: Data,
+        videos: Media,
         out: PathLike,
         *,
         overwrite: bool = False,

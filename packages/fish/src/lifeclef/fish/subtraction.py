@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from lifeclef.common.arrays import Array, Floats
+from lifeclef.common.errors import LifeclefError
 from lifeclef.fish.background import Background, RecentLevels, View
 from lifeclef.fish.frames import Size, at_most
 
@@ -115,3 +116,11 @@ SUBTRACTIONS: Mapping[str, Subtraction] = {
     "mog2": partial(_with_opencv, cv2.createBackgroundSubtractorMOG2),
     "knn": partial(_with_opencv, cv2.createBackgroundSubtractorKNN),
 }
+
+
+def find_subtraction(name: str | None) -> Subtraction:
+    """Look a method up; None is the first."""
+    if (name := name or next(iter(SUBTRACTIONS))) not in SUBTRACTIONS:
+        choices = ", ".join(SUBTRACTIONS)
+        raise LifeclefError(f"There is no motion method '{name}': choose from {choices}.")
+    return SUBTRACTIONS[name]

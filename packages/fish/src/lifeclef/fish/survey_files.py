@@ -9,8 +9,10 @@ import pandas as pd
 from lifeclef.common.annotations import files_table
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.media import PICTURES, VIDEOS
-from lifeclef.common.tables import Data, PathLike
+from lifeclef.common.tables import PathLike
+from lifeclef.fish.frame_arrays import video_files
 from lifeclef.fish.surveys import SurveyOptions, survey
+from lifeclef.learn.in_memory import Media
 from lifeclef.learn.unfinished import Written, writing
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ def tracks_table(out: PathLike) -> Path:
 
 
 def write_detections(
-    videos: Data,
+    videos: Media,
     out: PathLike,
     model: "FishModel | None" = None,
     *,
@@ -51,10 +53,11 @@ def write_detections(
         raise LifeclefError(f"{out} will be a CSV table: give it a name that ends in .csv.")
     beside, seen = [tracks_table(out), counts_table(out), files_table(out)], None
     source, lists = model.source if model else MOTION, [options.get("taxonomy")]
-    with writing(
-        out, source, videos, overwrite=overwrite, companions=beside, also_read=lists
-    ) as run:
-        for one in survey(videos, model, run.journal, **options):
+    with (
+        video_files(videos, options.get("workers")) as files,
+        writing(out, source, files, overwrite=overwrite, companions=beside, also_read=lists) as run,
+    ):
+        for one in survey(files, model, run.journal, **options):
             run.append(one.boxes)
             for rows, table in zip((one.tracks, one.counts, one.files), beside, strict=True):
                 run.append(rows, table)

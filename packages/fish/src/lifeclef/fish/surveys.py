@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.tables import Data
 from lifeclef.fish.counts import count
 from lifeclef.fish.crops import CropExtractor
 from lifeclef.fish.deployments import map_deployments
 from lifeclef.fish.finders import MotionFinder
+from lifeclef.fish.frame_arrays import video_files
 from lifeclef.fish.frames import EVERY_FRAME, Deployment, Excerpt, check_zoom
 from lifeclef.fish.scan_tables import box_table, file_table
 from lifeclef.fish.scanning import Namer, Scan, Scanner, problems_of
 from lifeclef.fish.videos import find_footage, report_damage
 from lifeclef.learn.asking import Answerer, AnswerOptions
+from lifeclef.learn.in_memory import Media
 from lifeclef.learn.journal import Journal
 from lifeclef.learn.method import Scored
 from lifeclef.learn.places import Day, Position, locate
@@ -64,7 +65,7 @@ class Survey:
 
 
 def survey(
-    videos: Data,
+    videos: Media,
     model: "FishModel | None" = None,
     journal: Journal | None = None,
     *,
@@ -87,9 +88,7 @@ def survey(
         raise LifeclefError(f"threshold is {threshold}, but must be from 0 to 1.")
     if options.get("prior") and not model:
         raise LifeclefError("A prior reweights species, and motion alone names none.")
-    footage = find_footage(videos)
     answerer = Answerer.of(model, options) if model else None
-    places = locate(footage.records, at, date) if answerer and answerer.prior else None
     finder = model.finder if model else MotionFinder()
     least = finder.threshold if threshold is None else threshold
     scanner = Scanner(finder, cast(CropExtractor, model.extractor) if model else None, least, zoom)
@@ -98,22 +97,27 @@ def survey(
         journal.begin(model and model.identity, scanner, excerpt)
     skipped: list[Skipped] = []
     latest = None  # held back, to take the skipped videos that follow it
-    scans = map_deployments(namer, footage.deployments, excerpt, workers, journal)
-    for row, (deployment, scan) in enumerate(zip(footage.deployments, scans, strict=True)):
-        if isinstance(scan, Failure):
-            skipped += [skip(video.name, scan.reason) for video in deployment.chapters]
-            continue
-        if latest:
-            yield latest
-        lost, skipped = skipped + report_damage(deployment, problems_of(scan)), []
-        if model and answerer:  # how novel one deployment is says nothing of the next
-            judge = Judge(model.calibration, model.novelty, options.get("unknown_share"))
-            answerer = replace(answerer, judge=judge)
-        own = places[np.full(len(scan["lengths"]), row)] if places else None
-        tracks = _ranked_tracks(deployment, scan, answerer, own)
-        boxes = _named(box_table(deployment, scan), tracks)
-        counts = count(boxes, deployment.name, len(scan["times"]), model.species if model else ())
-        latest = Survey(boxes, tracks, counts, file_table(deployment, scan), lost)
+    with video_files(videos, workers) as files:
+        footage = find_footage(files)
+        places = locate(footage.records, at, date) if answerer and answerer.prior else None
+        scans = map_deployments(namer, footage.deployments, excerpt, workers, journal)
+        for row, (deployment, scan) in enumerate(zip(footage.deployments, scans, strict=True)):
+            if isinstance(scan, Failure):
+                skipped += [skip(video.name, scan.reason) for video in deployment.chapters]
+                continue
+            if latest:
+                yield latest
+            lost, skipped = skipped + report_damage(deployment, problems_of(scan)), []
+            if model and answerer:  # how novel one deployment is says nothing of the next
+                judge = Judge(model.calibration, model.novelty, options.get("unknown_share"))
+                answerer = replace(answerer, judge=judge)
+            own = places[np.full(len(scan["lengths"]), row)] if places else None
+            tracks = _ranked_tracks(deployment, scan, answerer, own)
+            boxes = _named(box_table(deployment, scan), tracks)
+            counts = count(
+                boxes, deployment.name, len(scan["times"]), model.species if model else ()
+            )
+            latest = Survey(boxes, tracks, counts, file_table(deployment, scan), lost)
     if not latest:
         raise none_usable(skipped)
     yield replace(latest, skipped=latest.skipped + skipped)

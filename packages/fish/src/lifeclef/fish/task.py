@@ -13,8 +13,12 @@ from lifeclef.learn.schedule import Schedule
 from lifeclef.learn.task import Request, Task
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from lifeclef.fish.model import FishModel
     from lifeclef.learn.model_folder import Card
+    from lifeclef.learn.stand_ins import StandIns
+    from lifeclef.learn.workers import Workers
 
 # An epoch shows the detector one patch for each annotated box.
 DETECTOR_SCHEDULE = Schedule(epochs=12, least_steps=1500, batch=24, rate=0.04)
@@ -22,6 +26,13 @@ _FOR_VIDEOS = "quick"  # naming tracks must keep up with finding them
 
 
 class FishTask(Task):
+    def stand_ins(self, workers: Workers) -> AbstractContextManager[StandIns]:
+        from lifeclef.fish.frame_arrays import write_frames
+        from lifeclef.learn.picture_arrays import write_picture
+        from lifeclef.learn.stand_ins import stand_ins
+
+        return stand_ins(write_picture, write_frames, workers=workers)
+
     def fit(self, request: Request) -> FishModel:
         """Annotated videos also teach a detector."""
         from lifeclef.fish.lessons import read_lessons

@@ -59,12 +59,12 @@ def find_footage(videos: Data) -> Footage:
     return Footage(deployments, records.take(firsts).reset_index(drop=True))
 
 
-def find_video(video: Source) -> Deployment:
+def find_video(video: Data) -> Deployment:
     """Read what must be one file, or one folder of frames."""
     first, *others = [one for each in find_footage(video).deployments for one in each.chapters]
     if others:
         names = list_some([one.name for one in (first, *others)], 3)
-        raise LifeclefError(f"{video} holds several videos ({names}): give one of them.")
+        raise LifeclefError(f"There are several videos ({names}): give one of them.")
     return Deployment(first.name, (first,))
 
 

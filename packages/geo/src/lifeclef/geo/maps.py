@@ -29,6 +29,7 @@ def write_map(
     *,
     cell_km: float | None = None,
     date: Day | None = None,
+    rasters: PathLike | None = None,
     workers: int | None = None,
     overwrite: bool = False,
 ) -> tuple[Path, Path]:
@@ -43,6 +44,7 @@ def write_map(
     picture = raster.with_suffix(".png")
     for path in raster, picture:
         refuse_existing(path, overwrite)
+    model = model.with_rasters(rasters)
     column = model.find_species(species)
     day = np.datetime64("NaT" if date is None else read_day(date), "D")
     margin = max(2 * model.summary.block_km, model.describer.radius_km / 8)

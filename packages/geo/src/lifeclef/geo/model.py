@@ -14,10 +14,11 @@ from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.names import near_spellings
 from lifeclef.common.runs import DEFAULT_TOP
-from lifeclef.common.tables import PathLike, Source
+from lifeclef.common.tables import PathLike
 from lifeclef.common.taxa import Taxa
 from lifeclef.geo.features import Describer
 from lifeclef.geo.methods.blend import Mixture
+from lifeclef.geo.point_arrays import Places
 from lifeclef.geo.prediction import Asking, PointOptions
 from lifeclef.geo.prior import GeoPrior
 from lifeclef.geo.raster_copies import refuse_overlap
@@ -79,7 +80,7 @@ class GeoModel:
         )
 
     def predict(
-        self, points: Source, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
+        self, points: Places, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
     ) -> pd.DataFrame:
         """Rank the species at each point. Those with no position are in `attrs["skipped"]`.
 
@@ -88,14 +89,14 @@ class GeoModel:
         return _whole(self.predict_chunks(points, top=top, **options))
 
     def predict_chunks(
-        self, points: Source, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
+        self, points: Places, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
     ) -> Iterator[Chunk]:
         """Yield what `predict` returns, a few hundred points at a time."""
         return Asking.of(self, top, options).chunks(points)
 
     def write_predictions(
         self,
-        points: Source,
+        points: Places,
         out: PathLike,
         *,
         top: int = DEFAULT_TOP,
@@ -105,13 +106,13 @@ class GeoModel:
         """Write what `predict` returns. An interrupted call goes on where it stopped."""
         return Asking.of(self, top, options).write(points, out, overwrite)
 
-    def suitability(self, points: Source, **options: Unpack[PointOptions]) -> pd.DataFrame:
+    def suitability(self, points: Places, **options: Unpack[PointOptions]) -> pd.DataFrame:
         """Give each point's `id`, and each species' chance of being recorded by a visit there."""
         return _whole(Asking.of(self, None, options).chunks(points))
 
     def write_suitability(
         self,
-        points: Source,
+        points: Places,
         out: PathLike,
         *,
         overwrite: bool = False,

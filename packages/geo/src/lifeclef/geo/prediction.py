@@ -16,6 +16,7 @@ from lifeclef.common.runs import run_from_scores
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.geo.coverage import read_queries, report_bare
 from lifeclef.geo.methods.blend import Mixture
+from lifeclef.geo.point_arrays import Places, as_points
 from lifeclef.geo.points import Points
 from lifeclef.geo.rasters import Rasters
 from lifeclef.geo.sites import Sites
@@ -59,16 +60,17 @@ class Asking:
         model = model.with_rasters(options.get("rasters"))
         return cls(model, top, options.get("crs"), options.get("workers"))
 
-    def chunks(self, source: Source) -> Iterator[Chunk]:
-        points, skipped = read_queries(source, self.model.describer, self.crs)
+    def chunks(self, source: Places) -> Iterator[Chunk]:
+        points, skipped = read_queries(self._as_table(source), self.model.describer, self.crs)
         with self._rater() as rater:
             for queries, sites in self._queries(points):
                 for rows in self._answers(queries, sites, rater):
                     yield Chunk(rows, skipped)
                     skipped = []
 
-    def write(self, source: Source, out: PathLike, overwrite: bool) -> Written:
+    def write(self, source: Places, out: PathLike, overwrite: bool) -> Written:
         model, rasters = self.model, self.model.describer.rasters
+        source = self._as_table(source)
         with writing(out, model.source, source, overwrite=overwrite) as run:
             points, run.skipped = read_queries(source, model.describer, self.crs)
             layers = sorted(rasters.folder.rglob("*")) if rasters else []
@@ -77,7 +79,7 @@ class Asking:
                 for queries, sites in self._queries(points):
                     answers = partial(self._answers, queries, sites, rater)
                     run.append_once(_key(queries, sites), answers)
-        return Written(run.skipped)
+        return Written(run.skipped, queries=len(points))
 
     def batches(self, points: Points) -> Iterator[tuple[slice, Sites]]:
         """Yield the points as sites, as many at a time as `rates` has the memory for."""
@@ -91,6 +93,9 @@ class Asking:
         with self._rater() as rater:
             distinct, repeats = self._distinct_rates(sites, rater)
         return distinct[repeats]
+
+    def _as_table(self, source: Places) -> Source:
+        return as_points(source, is_xy=bool(self.crs) or not self.model.describer.layout.on_globe)
 
     def _queries(self, points: Points) -> Iterator[tuple["pd.Series[str]", Sites]]:
         bare = []

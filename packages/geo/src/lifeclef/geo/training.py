@@ -25,6 +25,7 @@ from lifeclef.geo.methods.cnn import Cnn
 from lifeclef.geo.methods.mlp import Mlp
 from lifeclef.geo.model import TASK, GeoModel, Summary
 from lifeclef.geo.occurrences import prepare
+from lifeclef.geo.point_arrays import Seen, as_occurrences
 from lifeclef.geo.points import Points
 from lifeclef.geo.raster_copies import refuse_overlap
 from lifeclef.geo.rasters import Rasters
@@ -51,7 +52,7 @@ _SITES_FOR_USUAL = 2000
 
 
 def train(
-    occurrences: Data,
+    occurrences: Seen,
     out: PathLike | None = None,
     *,
     rasters: PathLike | None = None,
@@ -59,7 +60,7 @@ def train(
     covariates: Sequence[str] | None = None,
     kinds: Mapping[str, Kind] | None = None,
     crs: str | None = None,
-    other_taxa: Data | None = None,
+    other_taxa: Seen | None = None,
     balance: float = 0.0,
     block_km: float | None = None,
     seed: int = 0,
@@ -75,6 +76,7 @@ def train(
     `other_taxa`, and with a `balance` of up to 1 they weigh rare species up. They are trained on
     `device`: auto, cpu, cuda or cuda:N.
     """
+    occurrences = as_occurrences(occurrences, is_xy=bool(crs))
     with training_run(out, overwrite, seed, device):
         method = _configured(method, balance)
         members = method.members if isinstance(method, Blend) else (method,)
@@ -101,7 +103,8 @@ def train(
         survey = Survey(describer(visits), presence, blocks)
         report_bare(visits[survey.sites.is_bare], "site")
         if other_taxa is not None:
-            survey = replace(survey, others=_others(other_taxa, species, describer))
+            others = as_occurrences(other_taxa, is_xy=bool(crs))
+            survey = replace(survey, others=_others(others, species, describer))
         mixture, validation = _fit(members, survey, species, seed, workers)
         usual = _usual_probabilities(mixture, survey, seed)
     card = Card(

@@ -10,6 +10,8 @@ from lifeclef.learn.cache_space import cache_root, lease
 from lifeclef.learn.cache_space import clear as clear
 from lifeclef.learn.cache_space import usage as usage
 
+STAND_INS = "lifeclef-arrays-"  # begins the name of a folder of files that stand in for arrays
+
 
 def cache_folder() -> Path:
     """Give the cache's folder, whose files then stay in place while this process lives.
@@ -29,10 +31,16 @@ def digest(text: str) -> str:
 def file_state(path: Path) -> str:
     """Know a file without reading it. A copy can keep the size and mtime, but not the ctime."""
     try:
+        if is_stand_in(path):  # it is written anew for each call, so only its content can tell
+            return checksum(path)
         status = path.stat()
     except OSError:
         return str(path)  # whoever reads it reports what is wrong
     return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def is_stand_in(path: Path) -> bool:
+    return any(part.startswith(STAND_INS) for part in path.parts)
 
 
 def is_whole(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """What a frozen network made of a file, kept so that a new head need not decode it again."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import msgspec
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import staged_file
 from lifeclef.learn.attempts import CannotWorkError, alive
-from lifeclef.learn.cache import digest, file_state
+from lifeclef.learn.cache import digest, file_state, is_stand_in
 from lifeclef.learn.cache_space import EMBEDDINGS, cache_root, make_room
 from lifeclef.learn.method import Features
 from lifeclef.learn.packing import pack, unpack
@@ -17,7 +17,7 @@ from lifeclef.learn.packing import pack, unpack
 
 def remembered(
     recipe: object,
-    files: Iterable[Path],
+    files: Sequence[Path],
     make: Callable[[], Iterable[Features]],
     is_sound: Callable[[], bool] = lambda: True,
 ) -> Iterator[Features]:
@@ -25,6 +25,9 @@ def remembered(
 
     It is kept once all of it has been taken, if it then `is_sound`.
     """
+    if any(map(is_stand_in, files)):  # arrays leave nothing behind
+        yield from make()
+        return
     root, key = cache_root(), digest("\n".join(map(file_state, files)))
     entry = root / EMBEDDINGS / digest(repr(recipe)) / key[:2] / key[2:]
     if parts := _whole_parts(entry):

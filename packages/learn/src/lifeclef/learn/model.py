@@ -1,8 +1,9 @@
 """A trained identifier."""
 
 import secrets
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
@@ -17,6 +18,7 @@ from lifeclef.common.taxa import SpeciesList
 from lifeclef.learn import model_folder
 from lifeclef.learn.asking import Answerer, AnswerOptions, PredictOptions
 from lifeclef.learn.calibration import Calibration
+from lifeclef.learn.in_memory import Media
 from lifeclef.learn.journal import Journal
 from lifeclef.learn.method import Extractor, Scored, Scorer
 from lifeclef.learn.model_folder import Card
@@ -32,6 +34,7 @@ from lifeclef.learn.views import weigh_views
 from lifeclef.learn.watch import watch_list
 from lifeclef.learn.weights import save_weights
 from lifeclef.learn.whereabouts import Whereabouts
+from lifeclef.learn.workers import Workers
 
 if TYPE_CHECKING:
     from lifeclef.learn.training_set import TrainingSet
@@ -99,13 +102,14 @@ class Model:
         """Give what a task has to add to the summary of a training."""
         return []
 
-    def predict(self, data: Data, **options: Unpack[PredictOptions]) -> pd.DataFrame:
+    def predict(self, data: Media, **options: Unpack[PredictOptions]) -> pd.DataFrame:
         """Rank the species for each query. Bad files are logged, and listed in `attrs["skipped"]`.
 
         `accepted` marks best answers of which the share `precision` should be right. With
         `unknown_share="auto"`, the share that was found is in `attrs["unknown_share"]`.
         """
-        chunks = list(self.predict_chunks(data, **options))
+        with self._files(data, options.get("workers")) as files:
+            chunks = list(self.predict_chunks(files, **options))
         run = joined((chunk.run for chunk in chunks), (chunk.skipped for chunk in chunks))
         if chunks[-1].unknown_share is not None:
             run.attrs["unknown_share"] = chunks[-1].unknown_share
@@ -113,7 +117,7 @@ class Model:
 
     def write_predictions(
         self,
-        data: Data,
+        data: Media,
         out: PathLike,
         *,
         watch: SpeciesList | None = None,
@@ -125,22 +129,29 @@ class Model:
         Memory does not grow with the data, and an interrupted call goes on where it stopped.
         """
         lists, beside = (watch, options.get("taxonomy")), [watch_list(out)]
-        with writing(
-            out, self.source, data, overwrite=overwrite, companions=beside, also_read=lists
-        ) as run:
+        queries, accepted = 0, Counter[str]()
+        with (
+            self._files(data, options.get("workers")) as files,
+            writing(
+                out, self.source, files, overwrite=overwrite, companions=beside, also_read=lists
+            ) as run,
+        ):
             run.journal.begin("predict", self.identity)
-            for chunk in self._chunks(data, watch, options, run.journal):
+            for chunk in self._chunks(files, watch, options, run.journal):
                 run.append(chunk.run)
                 run.skipped += chunk.skipped
+                queries += int((chunk.run["rank"] == 1).sum())
+                accepted.update(chunk.run["species"][chunk.run["accepted"]].tolist())
             if chunk.watch_list is not None:
                 run.append(chunk.watch_list, watch_list(out))
-        return Written(run.skipped, chunk.unknown_share)
+        return Written(run.skipped, chunk.unknown_share, queries, accepted)
 
     def watch(
-        self, data: Data, species: SpeciesList, **options: Unpack[PredictOptions]
+        self, data: Media, species: SpeciesList, **options: Unpack[PredictOptions]
     ) -> pd.DataFrame:
         """Rank the queries for each of some species, such as invasive ones, to be checked."""
-        (last,) = deque(self.predict_chunks(data, species, **options), maxlen=1)
+        with self._files(data, options.get("workers")) as files:
+            (last,) = deque(self.predict_chunks(files, species, **options), maxlen=1)
         return cast("pd.DataFrame", last.watch_list)
 
     def predict_chunks(
@@ -148,6 +159,11 @@ class Model:
     ) -> Iterator[Chunk]:
         """Yield what `predict` and `watch` return, at most a thousand queries at a time."""
         return self._chunks(data, watch, options, None)
+
+    @contextmanager
+    def _files(self, data: Media, workers: Workers) -> Iterator[Data]:
+        with self.task.stand_ins(workers) as standing:
+            yield standing.files(data)
 
     def _chunks(
         self,

@@ -14,12 +14,16 @@ from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.method import Method
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     import pandas as pd
 
     from lifeclef.common.tables import Data, PathLike
+    from lifeclef.learn.in_memory import Media
     from lifeclef.learn.method import Features
     from lifeclef.learn.model import Model
     from lifeclef.learn.model_folder import Card
+    from lifeclef.learn.stand_ins import StandIns
     from lifeclef.learn.workers import Workers
 
 OwnModel = TypeVar("OwnModel", bound="Model", covariant=True)
@@ -45,6 +49,8 @@ class _Makes(Protocol[OwnModel]):
     @property
     def name(self) -> str: ...
 
+    def stand_ins(self, workers: Workers) -> AbstractContextManager[StandIns]: ...
+
     def fit(self, request: Request) -> OwnModel: ...
 
     def read_model(self, folder: Path, card: Card) -> OwnModel: ...
@@ -62,13 +68,13 @@ class Task:
 
     def train(
         self: _Makes[OwnModel],
-        data: Data,
+        data: Media,
         out: PathLike | None = None,
         *,
         method: str | Method | None = None,
         backbone: PathLike | None = None,
-        noisy: Data | None = None,
-        unknowns: Data | None = None,
+        noisy: Media | None = None,
+        unknowns: Media | None = None,
         steps: int | None = None,
         seed: int = 0,
         overwrite: bool = False,
@@ -77,8 +83,9 @@ class Task:
     ) -> OwnModel:
         """Cross-validate a method on labelled data, then fit it on all of it.
 
-        `data` is a folder, a table, a data frame, or a list of them. `method` is a name, or one of
-        the task's methods with other settings. `backbone` replaces its pretrained network.
+        `data` is a folder, a table, a data frame, a list of them, or a mapping from each species to
+        its arrays. `method` is a name, or one of the task's methods with other settings.
+        `backbone` replaces its pretrained network.
         `noisy` is more data, whose labels may be wrong, and `unknowns` holds none of the species.
         `steps` is how long a network is trained: the fish detector, or else the method's own.
         Networks use `device`: auto, cpu, cuda or cuda:N. The model is saved if `out` is given.
@@ -87,8 +94,11 @@ class Task:
 
         if steps is not None and steps < 2:
             raise LifeclefError("steps must be at least 2.")
-        with training_run(out, overwrite, seed, device):
-            model = self.fit(Request(data, method, backbone, noisy, unknowns, steps, seed, workers))
+        with self.stand_ins(workers) as standing:
+            files = standing.files(data, labelled=True)
+            others = standing.optional(noisy, labelled=True), standing.optional(unknowns)
+            with training_run(out, overwrite, seed, device):
+                model = self.fit(Request(files, method, backbone, *others, steps, seed, workers))
         if out is not None:
             model.save(out, overwrite=overwrite)
         return model
@@ -99,6 +109,13 @@ class Task:
 
         model: OwnModel = open_model(Path(folder), self.name, device, self.read_model, self.try_out)
         return model
+
+    def stand_ins(self, workers: Workers) -> AbstractContextManager[StandIns]:
+        """Give the means to take arrays as files, until the block ends."""
+        from lifeclef.learn.picture_arrays import write_picture
+        from lifeclef.learn.stand_ins import stand_ins
+
+        return stand_ins(write_picture, workers=workers)
 
     def fit(self, request: Request) -> Model:
         from lifeclef.learn.training import train_model

@@ -3,6 +3,7 @@
 import logging
 import os
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -32,6 +33,8 @@ class Written:
 
     skipped: list[Skipped]  # they are also listed beside the table
     unknown_share: float | None = None  # if it was to be estimated
+    queries: int = 0  # that were answered, or the recordings that were scanned
+    found: Counter[str] = field(default_factory=Counter)  # accepted or detected, by species
 
 
 @dataclass
