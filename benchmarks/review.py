@@ -144,7 +144,7 @@ def page(bench: Bench):
             origin_file(table).write_bytes(origin_bytes(table, "", [table.parent / "media"]))
             python = call(
                 "app.review",
-                "review({}, decisions='own.sqlite', port=0, open_browser=False)",
+                "review({}, decisions='own.sqlite', port=0, browser=False)",
                 table,
             )
             with opened(browser, python, bench.folder()) as (_, in_python):

@@ -94,3 +94,28 @@ def test_a_smaller_blind_test_leaves_no_copy_of_the_one_before(cli, tmp_path):
     assert cli(*command, 0.25).status == 0
     left = sorted(path.name for path in (tmp_path / "sets/blind").iterdir())
     assert left == ["000001.png", "000002.png", "notes.txt"]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_a_table_of_videos_is_blinded_frame_for_frame(cli, suffix):
+    def frames(path):
+        with av.open(path) as file:
+            return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+    random, names = np.random.default_rng(0), [f"{SECRET}{n}.{suffix}" for n in range(6)]
+    for name in names:
+        with av.open(name, "w") as file:
+            stream = file.add_stream("mpeg4", rate=10, width=32, height=24)
+            file.metadata["title"] = stream.metadata["title"] = SECRET
+            for pixels in random.integers(256, size=(5, 24, 32, 3), dtype=np.uint8):
+                file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+            file.mux(stream.encode())
+    pd.DataFrame({"path": names, "species": list("ababab")}).to_csv("videos.csv", index=False)
+    assert cli("split", "videos.csv", "--out", "sets", "--blind").status == 0
+    for copy, original in pd.read_csv("sets/truth.csv")[["path", "original"]].to_numpy():
+        assert SECRET.encode() in Path("sets", original).read_bytes()
+        assert SECRET.encode() not in Path("sets", copy).read_bytes()
+        assert np.array_equal(frames(f"sets/{copy}"), frames(f"sets/{original}"))
+    refused = cli("split", ".", "--out", "other", "--blind")
+    assert refused.status == 1
+    assert "holds videos, which split takes only as a table" in refused.err

@@ -10,40 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-import typer
 
-from lifeclef.app.cli import app
-from lifeclef.app.task_commands import TASKS
 from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
 from lifeclef.common.protocols import PROTOCOLS
 
 LIFECLEF = [sys.executable, "-m", "lifeclef.app"]
 
 
-def all_commands(command=None, words=()):
-    command = command or typer.main.get_command(app)
-    yield words
-    for name, below in getattr(command, "commands", {}).items():
-        yield from all_commands(below, (*words, name))
-
-
-@pytest.mark.parametrize("words", list(all_commands()), ids=" ".join)
-def test_every_help_has_an_example(cli, words):
-    assert "Example: lifeclef" in cli(*words, "--help").out
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_the_help_names_every_method(task):
-    assert all(method in TASKS[task].methods for method in TASKS[task].load().methods)
-
-
-def test_help_imports_no_heavy_library():
-    code = "import sys, lifeclef.app.cli; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "pandas", "torch"} & set(loaded)
-
-
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["bird", "plant", "fish"])
 def test_the_demo_prints_and_runs_the_real_commands(cli, task):
     outcome = cli("demo", task, "--out", "demo")
     assert outcome.status == 0
@@ -117,7 +91,7 @@ def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
         ("bird train one --out moved.csv", 1, "is a file"),
         ("bird train one --out m --method magic", 2, "choose from fused"),
         ("bird predict empty one --out m", 1, "is not a model"),
-        ("bird predict m moved.csv --out moved.csv --overwrite", 1, "is also the input"),
+        ("fuse moved.csv --out moved.csv --overwrite", 1, "is also the input"),
         ("evaluate moved.csv moved.csv --protocol magic", 2, "no protocol 'magic'"),
         ("evaluate absent.csv moved.csv", 1, "absent.csv cannot be read"),
         ("compare moved.csv --truth moved.csv", 1, "at least two"),

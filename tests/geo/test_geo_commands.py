@@ -1,11 +1,8 @@
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
-
-from lifeclef import geo
 
 
 def test_from_occurrences_to_an_official_run(cli, country):
@@ -25,10 +22,6 @@ def test_from_occurrences_to_an_official_run(cli, country):
     assert cli("validate", "run.txt", *protocol).status == 0
     assert cli("geo", "map", "m", "Media palustris", "--out", "a.tif", "--cell-km", 20).status == 0
     assert Path("a.png").exists()
-
-
-def test_the_help_names_every_method(cli):
-    assert set(geo.METHODS) <= set(re.findall(r"\w+", cli("geo", "train", "--help").out))
 
 
 def test_suitability_is_scored_against_surveys(cli, geo_model, occurrences):

@@ -2,86 +2,72 @@
 
 import datetime
 import re
-from importlib import import_module
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from lifeclef.app import options
+from lifeclef.app.options import option
 from lifeclef.common.errors import LifeclefError
 
 if TYPE_CHECKING:
+    from lifeclef.learn.asking import AnswerOptions
     from lifeclef.learn.prior import Prior
 
-_PLACE, _TRUST = "Place and season", "Trust"
-
-PriorFolder = Annotated[
-    Path | None,
-    typer.Option(
-        "--prior",
-        metavar="GEO_MODEL",
-        help="Favour the species of each file's place and date, by a model that geo train wrote.",
-        rich_help_panel=_PLACE,
-    ),
-]
-OwnPrior = Annotated[
-    bool,
-    typer.Option(
-        help="Without --prior, use the training records' places and dates if they helped.",
-        rich_help_panel=_PLACE,
-    ),
-]
-At = Annotated[
-    str | None,
-    typer.Option(metavar="LAT,LON", help="Where all the files were made.", rich_help_panel=_PLACE),
-]
-Date = Annotated[
-    str | None,
-    typer.Option(metavar="YYYY-MM-DD", help="When they were made.", rich_help_panel=_PLACE),
-]
-Precision = Annotated[
-    float,
-    typer.Option(
-        min=0.01,
-        max=1,
-        metavar="P",
-        help="The share of accepted answers to be right.",
-        rich_help_panel=_TRUST,
-    ),
-]
-UnknownShare = Annotated[
-    str | None,
-    typer.Option(
-        metavar="SHARE|auto",
-        help="The share of the files that show none of the model's species, or auto to learn it "
-        "from the files. By default 0.1, and less is accepted if they are plainly more novel.",
-        rich_help_panel=_TRUST,
-    ),
-]
-Watch = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="LIST",
-        help="Species to look out for: each one's likeliest files are listed beside --out.",
-        rich_help_panel=_TRUST,
-    ),
-]
-Taxonomy = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="TABLE",
-        help="The family of each species or genus, to name when no species is sure.",
-        rich_help_panel=_TRUST,
-    ),
-]
+Date = Annotated[str | None, option("YYYY-MM-DD", "The day to assume, for the season.")]
 
 
-def load_prior(folder: Path | None) -> "Prior | None":
-    """Open the geo model of --prior."""
-    if folder is None:
-        return None
-    prior: Prior = import_module("lifeclef.geo").load(folder).prior()
-    return prior
+@dataclass(frozen=True)
+class Place:
+    prior: Annotated[
+        Path | None,
+        option("GEO_MODEL", "Favour the species of each place and date, by a model of geo train."),
+    ] = None
+    at: Annotated[str | None, option("LAT,LON", "The place to assume, for all the files.")] = None
+    date: Date = None
+
+    def load_prior(self, device: str) -> "Prior | None":
+        if self.prior is None:
+            return None
+        from lifeclef import geo
+
+        return geo.load(self.prior, device=device).prior()
+
+
+@dataclass(frozen=True)
+class Answers:
+    top: options.Top = options.TOP
+    precision: Annotated[
+        float, option("P", "The share of accepted answers that should be right.", min=0.01, max=1)
+    ] = 0.9
+    unknown_share: Annotated[
+        str | None,
+        option(
+            "SHARE|auto",
+            "The share of queries that are none of the model's species, or auto to learn it from "
+            "them. By default 0.1, and less is accepted if they are plainly more novel.",
+        ),
+    ] = None
+    taxonomy: Annotated[
+        Path | None,
+        option("TABLE", "The family of each species or genus, to name when no species is sure."),
+    ] = None
+    own_prior: Annotated[
+        bool,
+        typer.Option(help="Without --prior, use the training places and dates if they helped."),
+    ] = True
+
+    def keywords(self, prior: "Prior | None") -> "AnswerOptions":
+        return {
+            "top": self.top,
+            "precision": self.precision,
+            "unknown_share": share(self.unknown_share),
+            "taxonomy": self.taxonomy,
+            "own_prior": self.own_prior,
+            "prior": prior,
+        }
 
 
 def position(at: str | None) -> tuple[float, float] | None:

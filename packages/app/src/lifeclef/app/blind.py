@@ -23,7 +23,8 @@ from lifeclef.learn.progress import track
 _OPEN_COLUMNS = ["path", "observation", "author", "date", "latitude", "longitude", "view", "type"]
 _COLOUR_KEYS = ("icc_profile", "transparency")
 _COPIES = "blind"
-_USUAL_SUFFIX = {".wave": ".wav", ".oga": ".ogg"}
+_USUAL_SUFFIX = {".wave": ".wav", ".oga": ".ogg", ".m4v": ".mp4"}
+_VIDEO_CONTAINERS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,asf"}  # no playlists
 
 
 def write_blind(sets: Split, out: PathLike, *, overwrite: bool = False) -> None:
@@ -60,24 +61,28 @@ def _shuffled(records: pd.DataFrame) -> pd.DataFrame:
 
 def _copy_without_tags(original: Path, copy: Path) -> None:
     try:
-        (_copy_sound if copy.suffix in media.SOUNDS else _copy_picture)(original, copy)
+        (_copy_picture if copy.suffix in media.PICTURES else _copy_track)(original, copy)
     except (av.FFmpegError, IndexError, LifeclefError, OSError, ValueError) as error:
         raise LifeclefError(f"{original} cannot be copied without its tags: {error}") from error
 
 
-def _copy_sound(original: Path, copy: Path) -> None:
-    """Move the packets, as they are, into a new container."""
+def _copy_track(original: Path, copy: Path) -> None:
+    """Move the packets, as they are, into a new container. A video loses its sound and data."""
+    is_video = copy.suffix in media.VIDEOS
+    options = _VIDEO_CONTAINERS if is_video else CONTAINERS
     with (
         original.open("rb") as file,
-        av.open(file, "r", options=CONTAINERS, metadata_errors="ignore") as source,
+        av.open(file, "r", options=options, metadata_errors="ignore") as source,
         av.open(copy.absolute(), "w") as target,
     ):
-        stream = target.add_stream_from_template(source.streams.audio[0], opaque=True)
+        kept = source.streams.video[0] if is_video else source.streams.audio[0]
+        stream = target.add_stream_from_template(kept, opaque=True)
         stream.metadata.clear()
-        for packet in source.demux(audio=0):
+        for packet in source.demux(kept):
             # FFmpeg takes a trailing tag for one more packet, so only what decodes is kept.
             with suppress(av.InvalidDataError):
-                packet.decode()
+                if not is_video:
+                    packet.decode()
                 if packet.size:
                     packet.stream = stream
                     target.mux(packet)

@@ -1,4 +1,4 @@
-"""The table of commands, and how errors and messages reach the terminal."""
+"""Running a command: how its messages and errors reach the terminal."""
 
 import atexit
 import gc
@@ -7,47 +7,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-import typer
+from lifeclef.app.command_tree import command_tree
+from lifeclef.app.endings import FAILED, INTERRUPTED, WRONG_USAGE
+from lifeclef.common.errors import LifeclefError, OptionError
 
-from lifeclef.app import (
-    geo_commands,
-    report_commands,
-    review_commands,
-    run_commands,
-    split_commands,
-)
-from lifeclef.app.cache_command import cache
-from lifeclef.app.demo import demo
-from lifeclef.app.task_commands import TASKS, task_commands
-from lifeclef.common.errors import LifeclefError
-
-app = typer.Typer(
-    help="Species identifiers from your own field data, scored by the LifeCLEF protocols.",
-    epilog="Example: lifeclef demo",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for task in TASKS.values():
-    app.add_typer(task_commands(task), name=task.name)
-app.add_typer(geo_commands.commands, name="geo")
-for command, example in (
-    (demo, "demo --out my-demo"),
-    (split_commands.split, "split recordings/ --out sets"),
-    (split_commands.audit, "audit sets/train.csv sets/test.csv"),
-    (run_commands.evaluate, "evaluate predictions.csv sets/test.csv --by species"),
-    (run_commands.compare, "compare a.csv b.csv --truth sets/test.csv"),
-    (run_commands.fuse, "fuse a.csv b.csv --out fused.csv"),
-    (review_commands.review, "review detections.csv"),
-    (report_commands.report, "report detections.csv --deployments sites.csv --out report.html"),
-    (report_commands.export, "export detections.csv --format darwin-core --out gbif.zip"),
-    (run_commands.validate, "validate run.txt --protocol birdclef2014"),
-    (run_commands.protocols, "protocols"),
-    (cache, "cache --clear"),
-):
-    app.command(epilog=f"Example: lifeclef {example}")(command)
+app = command_tree()
 
 
 class _Messages(logging.Handler):
@@ -57,9 +21,15 @@ class _Messages(logging.Handler):
         print(record.getMessage(), file=sys.stderr)
 
 
+def _spare_the_last_collection() -> None:
+    """It takes 0.1 s. But Triton, which training imports, lists at length what is not collected."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
-    atexit.register(gc.freeze)  # else the exit spends 0.1 s on collecting the libraries' objects
+    atexit.register(_spare_the_last_collection)
     log = logging.getLogger("lifeclef")
     log.handlers = [_Messages()]
     log.setLevel(logging.INFO)
@@ -70,6 +40,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="lifeclef")
     except (LifeclefError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(WRONG_USAGE if isinstance(error, OptionError) else FAILED)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)

@@ -11,6 +11,7 @@ import typer
 
 from lifeclef.app import options
 
+_SOUNDSCAPE = "soundscapes/synthetic_20240501_053000.wav"
 _OF_FILES = (
     "split synthetic --out sets",
     "{task} train sets/train.csv --out model{options}",
@@ -20,7 +21,7 @@ _OF_FILES = (
 _STEPS = {
     "bird": (
         *(step.format(task="bird", options=" --method mfcc") for step in _OF_FILES),
-        "bird detect model soundscapes --out detections.csv",
+        f"bird detect model {_SOUNDSCAPE} --out detections.csv",
         "evaluate detections.csv soundscapes",
     ),
     "plant": tuple(step.format(task="plant", options=" --method shape") for step in _OF_FILES),
@@ -38,6 +39,13 @@ _STEPS = {
         "geo map model Calida_sylvatica --out map.tif --cell-km 3",
     ),
 }
+# What to open, and what to type next.
+_AFTERWARDS = {
+    "bird": ("model/report.html", "review detections.csv"),
+    "plant": ("model/report.html", "review predictions.csv"),
+    "fish": ("named.mp4", "review detections.csv"),
+    "geo": ("map.png", "info model"),
+}
 
 
 def _write_data(task: str, folder: Path) -> None:
@@ -47,7 +55,7 @@ def _write_data(task: str, folder: Path) -> None:
     if task == "fish":
         synthetic.write_videos(folder / "videos", count=1)
     if task == "bird":
-        synthetic.write_soundscape(folder / "soundscapes" / "synthetic_20240501_053000.wav")
+        synthetic.write_soundscape(folder / _SOUNDSCAPE)
 
 
 def demo(
@@ -56,12 +64,14 @@ def demo(
         Literal["bird", "plant", "fish", "geo"],
         typer.Argument(metavar="[TASK]", help="bird, plant, fish or geo."),
     ] = "bird",
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, a new temporary folder.")
-    ] = None,
+    out: Annotated[Path | None, options.OUT_FOLDER] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train, predict and evaluate on a small synthetic set."""
+    """Train, predict and evaluate on a small synthetic set.
+
+    It downloads nothing, and shows each command as it runs it. Without --out, it works in a new
+    temporary folder.
+    """
     from lifeclef.common.outputs import refuse_existing, staged_folder
 
     folder = out or Path(tempfile.mkdtemp(prefix="lifeclef-demo-"))
@@ -77,3 +87,13 @@ def demo(
             root = context.find_root().command
             if status := root.main(line.split(), "lifeclef", standalone_mode=False):
                 raise typer.Exit(status)
+    print(_closing(task, folder))
+
+
+def _closing(task: str, folder: Path) -> str:
+    shown, command = _AFTERWARDS[task]
+    return (
+        f"\nOpen {folder / shown}, or try in that folder: lifeclef {command}\n"
+        "Synthetic data is easy, and the demo took a quick method. For your own data, see: "
+        f"lifeclef {task} train --help"
+    )

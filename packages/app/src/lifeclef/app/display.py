@@ -2,14 +2,18 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from lifeclef.app.columns import columns
+from lifeclef.common.detection_protocols import DETECTION_PROTOCOLS
 from lifeclef.common.errors import counted, list_some
 from lifeclef.common.evaluation import Evaluation
 from lifeclef.common.leaks import Audit
+from lifeclef.common.protocols import PROTOCOLS
 
 _LEAKS_SHOWN = 10
 _ONLY_IN_JSON = ("per_species", "roc")  # too long for a screen
@@ -17,13 +21,6 @@ _ONLY_IN_JSON = ("per_species", "roc")  # too long for a screen
 
 def as_json(value: Any) -> str:
     return json.dumps(value, indent=2, allow_nan=False)
-
-
-def columns(rows: Iterable[Sequence[object]], indent: str = "") -> str:
-    """Align cells under each other."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
 
 
 def evaluation_text(evaluation: Evaluation, by: str | None) -> str:
@@ -78,6 +75,27 @@ def leaderboard_text(board: pd.DataFrame, by: str | None) -> str:
     )
 
 
+def protocols_text() -> str:
+    rows = [
+        (name, protocol.summary, protocol.run_format.layout if protocol.run_format else "")
+        for name, protocol in PROTOCOLS.items()
+    ]
+    rows += [(name, rules.summary, rules.layout) for name, rules in DETECTION_PROTOCOLS.items()]
+    return columns([("protocol", "score", "run file"), *rows])
+
+
+def split_text(sides: Mapping[Path, pd.DataFrame]) -> str:
+    return "\n".join(
+        f"{table}: {counted(len(rows), 'file' if 'path' in rows else 'occurrence')}, "
+        f"{rows['species'].nunique():,} species"
+        for table, rows in sides.items()
+    )
+
+
+def audit_json(audit: Audit) -> str:
+    return as_json(vars(audit) | {"leaks": audit.leaks.to_dict("records")})
+
+
 def audit_text(audit: Audit) -> str:
     leaks = audit.leaks
     lines = [f"{len(leaks):,} of {counted(audit.test_records, 'test record')} leak."]
@@ -98,4 +116,9 @@ def audit_text(audit: Audit) -> str:
         lines.append(f"Not checked by author and day: {unlabelled} without a species.")
     if audit.untrained_species:
         lines.append(f"Only in the test set: {list_some(audit.untrained_species, 10)}.")
+    if "median_km" in (near := vars(audit)):  # of occurrences
+        lines.append(
+            f"The nearest training record is {near['median_km']:.3g} km away for the median test "
+            f"record, and within 1 km for {near['within_1_km']:,}."
+        )
     return "\n".join(lines)

@@ -5,21 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from lifeclef.app.display import as_json, columns
+from lifeclef.app.columns import columns
+from lifeclef.app.display import as_json
+from lifeclef.app.training_summary import FIGURES, held_out_line, weakest_lines
 from lifeclef.common.errors import counted, list_some
 from lifeclef.geo import GeoModel
 from lifeclef.geo.occurrences import Occurrences
 from lifeclef.learn.model_folder import REJECTED
 
-_WEAKEST_SHOWN = 5
 _LEAST_RECORDS = 10  # any rarer species is weak for that reason alone
-_FIGURES = {
-    "top30": "top-30",
-    "mrr": "MRR",
-    "top1": "top-1",
-    "species_top30": "top-30, mean of species",
-    "auc": "AUC, mean of species",
-}
 
 
 def training_text(model: GeoModel, folder: Path) -> str:
@@ -48,19 +42,15 @@ def _variable_lines(model: GeoModel) -> Iterator[str]:
 def _score_lines(model: GeoModel) -> Iterator[str]:
     validation = model.validation
     blocks = f"{counted(validation.observations, 'block')} of {model.summary.block_km:g} km"
-    yield (
-        f"Cross-validated by {blocks} in {validation.folds} folds, with 95% intervals:"
-        if validation.folds > 1
-        else f"Scored on one hold-out of the {blocks}, not on folds, with 95% intervals:"
-    )
+    yield held_out_line(validation, blocks, f"the {blocks}")
     telling = (name for name in validation.figures if len(model.species) > 30 or "30" not in name)
-    yield columns([(_FIGURES[name], validation.figures[name]) for name in telling], "  ")
+    yield columns([(FIGURES[name], validation.figures[name]) for name in telling], "  ")
     common = [score for score in validation.weakest if score.records >= _LEAST_RECORDS]
-    yield f"Weakest species{f' with {_LEAST_RECORDS} records or more' * bool(common)}, by MRR:"
-    weakest = (common or validation.weakest)[:_WEAKEST_SHOWN]
-    yield columns(
-        ((s.species, f"{s.mrr:.3f}", counted(s.records, "record")) for s in weakest), "  "
-    )
+    scores = [
+        (s.species, s.mrr or 0.0, counted(s.records, "record"))
+        for s in common or validation.weakest
+    ]
+    yield from weakest_lines(scores, f" with {_LEAST_RECORDS} records or more" * bool(common))
 
 
 def preparation_text(prepared: Occurrences) -> str:

@@ -6,20 +6,14 @@ from typing import Any
 
 import msgspec
 
-from lifeclef.app.display import columns
+from lifeclef.app.columns import columns
+from lifeclef.app.tasks import TASKS
+from lifeclef.app.training_summary import FIGURES
 from lifeclef.common.errors import counted, list_some
 from lifeclef.common.figures import Estimate
 from lifeclef.common.tables import PathLike
 from lifeclef.learn.model_folder import NewerModelError, printable, read_card
 
-_TASKS = ("bird", "fish", "geo", "plant")
-_FIGURES = {
-    "mrr": "MRR",
-    "top1": "top-1",
-    "top30": "top-30",
-    "species_top30": "top-30, mean of species",
-    "auc": "AUC, mean of species",
-}
 _NAMES_SHOWN = 12
 
 
@@ -27,7 +21,7 @@ def model_info(folder: PathLike) -> dict[str, Any]:
     """Open a model with all the checks of `load`, and describe it in values that JSON can hold."""
     folder = Path(folder)
     card = read_card(folder)
-    if card.task not in _TASKS:
+    if card.task not in TASKS:
         raise NewerModelError(folder, f"the task '{card.task}'")
     model = import_module(f"lifeclef.{card.task}").load(folder, device="cpu")
     info: dict[str, Any] = vars(card) | {
@@ -86,7 +80,7 @@ def _score_rows(validation: dict[str, Any], by: str) -> list[tuple[str, str]]:
         return [("scored", "no: nothing could be held out")]
     how = f"in {validation['folds']} folds" if validation["folds"] > 1 else "on one hold-out"
     figures = validation["figures"].items()
-    rows = [(f"  {_FIGURES.get(name, name)}", _estimate(*one.values())) for name, one in figures]
+    rows = [(f"  {FIGURES.get(name, name)}", _estimate(*one.values())) for name, one in figures]
     if (auroc := validation["unknown_auroc"]) is not None:
         rows.append(("  AUROC of unknowns", f"{auroc:.3f}"))
     return [("scored", f"{how}, by {by}, with 95% intervals"), *rows]

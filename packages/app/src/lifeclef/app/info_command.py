@@ -1,20 +1,12 @@
 """`info`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from lifeclef.app import options
 
 
-def info(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that train wrote.")],
-    in_json: options.AsJson = False,
-) -> None:
-    """Check a model, and show its task, method, species, licence and scores."""
-    from lifeclef.app.display import as_json
+def info(model: options.Model, as_json: options.AsJson = False) -> None:
+    """Check a model, and show its species, licence and scores."""
+    from lifeclef.app import display
     from lifeclef.app.info import info_text, model_info
 
     facts = model_info(model)
-    print(as_json(facts) if in_json else info_text(facts))
+    print(display.as_json(facts) if as_json else info_text(facts))

@@ -1,20 +1,34 @@
-"""Options that several commands take, so that each has one name, default and help."""
+"""Options that commands of several kinds take, so that each has one name, default and help."""
 
-import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lifeclef.common.errors import LifeclefError, counted
+from lifeclef.common.errors import LifeclefError
 
 if TYPE_CHECKING:
     from lifeclef.learn import workers as learn_workers
 
-log = logging.getLogger(__name__)
+TOP = 100
 
-SOME_FILES_SKIPPED = 3  # an exit status
+
+def argument(metavar: str, description: str) -> object:
+    return typer.Argument(metavar=metavar, help=description)
+
+
+def option(
+    metavar: str, description: str, *names: str, min: float | None = None, max: float | None = None
+) -> object:
+    """An option whose `metavar` is its own name in capitals must be given that name in `names`."""
+    return typer.Option(*names, metavar=metavar, help=description, min=min, max=max)
+
+
+def flag(name: str, description: str) -> object:
+    """An option that is off unless it is given."""
+    return typer.Option(name, help=description)
 
 
 def as_usage_error(look_up: Callable[[str], object], name: str | None) -> str | None:
@@ -27,57 +41,61 @@ def as_usage_error(look_up: Callable[[str], object], name: str | None) -> str | 
     return name
 
 
-def check_protocol(name: str | None) -> str | None:
-    from lifeclef.common.protocols import find_protocol
+def _check_device(name: str) -> str | None:
+    from lifeclef.learn.devices import check_device
 
-    return as_usage_error(find_protocol, name)
-
-
-def finish(out: Path, skipped: int, listed_in: Path) -> None:
-    """Say what was written, and exit with a status of its own if files were left out."""
-    log.info("Wrote %s.", out)
-    if skipped:
-        log.warning("Skipped %s: see %s.", counted(skipped, "file"), listed_in)
-        raise typer.Exit(SOME_FILES_SKIPPED)
+    return as_usage_error(check_device, name)
 
 
-def workers(count: int | None, cluster: str | None) -> "learn_workers.Workers":
-    """Make one argument of --workers and --cluster."""
-    from lifeclef.learn.workers import Cluster
+Model = Annotated[Path, argument("MODEL", "A folder that train wrote.")]
+OutModel = Annotated[Path, option("MODEL", "The model folder to write.")]
+OutFile = Annotated[Path, option("FILE", "The CSV file to write.")]
+OUT_FOLDER = option("DIR", "The folder to write.")
+OutFolder = Annotated[Path, OUT_FOLDER]
+Overwrite = Annotated[bool, flag("--overwrite", "Replace the results that are already there.")]
+AsJson = Annotated[bool, flag("--json", "Print one JSON object, unrounded.")]
 
-    return count if cluster is None else Cluster(cluster, count)
-
-
-def _file(metavar: str, description: str) -> object:
-    return typer.Option(metavar=metavar, help=description)
-
-
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already at --out.")]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
-Top = Annotated[int, typer.Option(min=1, metavar="N", help="Species to list for each query.")]
+Method = Annotated[str | None, option("NAME", "One of the methods below.")]
+Seed = Annotated[int, option("N", "The same seed gives the same result.", min=0)]
+Top = Annotated[int, option("N", "The species to list for each query.", min=1)]
 Per = Annotated[
     Literal["file", "observation"],
     typer.Option(help="Answer each file, or pool the files of each stated observation."),
 ]
-Workers = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Processes to use; by default, all cores.")
+Threshold = Annotated[
+    float | None,
+    option("P", "The least probability, or score of a box, that counts.", min=0, max=1),
 ]
-Cluster = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto."),
+Names = Annotated[
+    Path | None, option("TABLE", "Synonyms: on each row a species' name, and the name to use.")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, unrounded.")]
-Protocol = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", callback=check_protocol, help="One of: lifeclef protocols."),
+Crs = Annotated[str | None, option("CODE", "The system of x and y, such as EPSG:2154.")]
+BlockKm = Annotated[
+    float | None, option("KM", "The side of a held-out block: 10, or less in a small region.")
 ]
-By = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="Break scores down by a column of the truth.")
+
+Workers = Annotated[int | None, option("N", "The cores to use; by default, all.", min=1)]
+Device = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        callback=_check_device,
+        help="Where networks run: auto, cpu, cuda or cuda:N.",
+    ),
 ]
-Names = Annotated[Path | None, _file("TABLE", "Synonyms: two names of one species on each row.")]
-Classes = Annotated[Path | None, _file("LIST", "The species or class ids that were trained on.")]
-Invasive = Annotated[Path | None, _file("LIST", "The invasive species, for plantclef2016.")]
-IdData = Annotated[
-    list[Path] | None,
-    typer.Option("--data", metavar="DATA", help="Records with ids that the run lacks. Repeatable."),
-]
+
+
+@dataclass(frozen=True)
+class Machines:
+    """Where the work is done."""
+
+    workers: Workers = None
+    cluster: Annotated[
+        str | None, option("ADDRESS", "Work on a running Ray cluster: HOST:PORT, or auto.")
+    ] = None
+    device: Device = "auto"
+
+    def as_workers(self) -> "learn_workers.Workers":
+        from lifeclef.learn.workers import Cluster
+
+        return self.workers if self.cluster is None else Cluster(self.cluster, self.workers)

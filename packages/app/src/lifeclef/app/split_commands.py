@@ -1,24 +1,24 @@
 """Commands that make and check splits."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from lifeclef.app import options
-from lifeclef.app.geo_commands import BlockKm, Crs
-from lifeclef.common.errors import LifeclefError, counted
+from lifeclef.app.endings import finish
+from lifeclef.app.options import argument, flag, option
+from lifeclef.app.table_options import Protocol
 
-if TYPE_CHECKING:
-    import pandas as pd
+
+def _share(description: str) -> object:
+    return typer.Option(min=0, max=1, metavar="SHARE", help=description)
 
 
 def split(
-    data: Annotated[
-        list[Path], typer.Argument(metavar="DATA...", help="Labelled files, or occurrences.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where train.csv and test.csv go.")],
-    protocol: options.Protocol = None,
+    data: Annotated[list[Path], argument("DATA...", "Labelled files, or occurrences.")],
+    out: options.OutFolder,
+    protocol: Protocol = None,
     by: Annotated[
         Literal["observation", "block", "author", "date"] | None,
         typer.Option(
@@ -27,123 +27,53 @@ def split(
         ),
     ] = None,
     test_share: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            metavar="SHARE",
-            help="By default a third of files, a fifth of occurrences.",
-        ),
+        float | None, _share("The test set's: by default a third of files, a fifth of occurrences.")
     ] = None,
-    unknown_species: Annotated[
-        float,
-        typer.Option(
-            min=0, max=1, metavar="SHARE", help="The share of species kept out of training."
-        ),
-    ] = 0.0,
+    unknown_species: Annotated[float, _share("The share of species kept out of training.")] = 0.0,
     blind: Annotated[
-        bool,
-        typer.Option("--blind", help="Copy the test files without names or tags; write truth.csv."),
+        bool, flag("--blind", "Copy the test files without names or tags, and write truth.csv.")
     ] = False,
-    block_km: BlockKm = None,
+    block_km: options.BlockKm = None,
     sample: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="Draw N test occurrences, evenly over places and species."
-        ),
+        int | None, option("N", "Draw N test occurrences, evenly over places and species.", min=1)
     ] = None,
-    crs: Crs = None,
+    crs: options.Crs = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Make a training and a test set that share no observation, or no block of land."""
-    from lifeclef.common.outputs import refuse_input
+    """Make a training and a test set that do not leak.
 
-    for name in ("train.csv", "test.csv"):
-        refuse_input(out / name, *data)
-    if _holds_occurrences(data[0]):
-        from lifeclef import geo
+    They share no observation, or no block of land. --out gets train.csv and test.csv, which point
+    to the files where they are.
+    """
+    from lifeclef.app import display, splitting
 
-        if by == "observation":
-            raise LifeclefError("Occurrences are split by block, author or date.")
-        places = geo.split(
-            data,
-            protocol,
-            by=by or "block",
-            test_share=test_share,
-            block_km=block_km,
-            sample=sample,
-            unknown_species=unknown_species,
-            crs=crs,
-            seed=seed,
-        )
-        places.write(out, blind=blind, overwrite=overwrite)
-        _print_sizes(out, places.train, places.test, "occurrence")
-        return
-    if sample or crs:
-        raise LifeclefError("--sample and --crs are for tables of occurrences, which have no path.")
-    from lifeclef.app.blind import write_blind
-    from lifeclef.bird.recordings import same_recording
-    from lifeclef.common import splits
-
-    sets = splits.split(
+    sets = splitting.split(
         data,
-        protocol,
-        by=by or "observation",
+        out,
+        protocol=protocol,
+        by=by,
         test_share=test_share,
-        block_km=block_km,
         unknown_species=unknown_species,
+        blind=blind,
+        block_km=block_km,
+        sample=sample,
+        crs=crs,
         seed=seed,
-        regroup=same_recording,
+        overwrite=overwrite,
     )
-    if blind:
-        write_blind(sets, out, overwrite=overwrite)
-    else:
-        sets.write(out, overwrite=overwrite)
-    _print_sizes(out, sets.train, sets.test, "file")
-
-
-def _print_sizes(out: Path, train: "pd.DataFrame", test: "pd.DataFrame", noun: str) -> None:
-    for name, rows in ("train.csv", train), ("test.csv", test):
-        print(f"{out / name}: {counted(len(rows), noun)}, {rows['species'].nunique()} species")
+    print(display.split_text({out / "train.csv": sets.train, out / "test.csv": sets.test}))
+    finish(out)
 
 
 def audit(
-    train: Annotated[Path, typer.Argument(metavar="TRAIN", help="The training data.")],
-    test: Annotated[Path, typer.Argument(metavar="TEST", help="The test data.")],
-    crs: Crs = None,
+    train: Annotated[Path, argument("TRAIN", "The training files or occurrences.")],
+    test: Annotated[Path, argument("TEST", "The test files or occurrences.")],
+    crs: options.Crs = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Report what leaks from a training set into its test set."""
-    from lifeclef.app import display
-    from lifeclef.common import leaks
+    """Find what leaks from a training set into its test set."""
+    from lifeclef.app import display, splitting
 
-    found: leaks.Audit
-    if _holds_occurrences(train):
-        from lifeclef import geo
-
-        found = near = geo.audit(train, test, crs=crs)
-        text = (
-            f"{display.audit_text(found)}\nThe nearest training record is {near.median_km:.3g} km "
-            f"away for the median test record, and within 1 km for {near.within_1_km:,}."
-        )
-    else:
-        found = leaks.audit(train, test)
-        text = display.audit_text(found)
-    fields = vars(found) | {"leaks": found.leaks.to_dict("records")}
-    print(display.as_json(fields) if as_json else text)
-
-
-def _holds_occurrences(data: Path) -> bool:
-    """Know a download, or a table with positions and no files."""
-    from lifeclef.common import media
-    from lifeclef.common.columns import RECORDS, find_columns
-    from lifeclef.common.tables import read_header
-
-    if data.suffix.lower() == ".zip" or (data / "meta.xml").is_file():
-        return True
-    if not data.is_file() or data.suffix.lower() in media.MEDIA:
-        return False
-    vocabulary = {**RECORDS, "x": ("easting",)}
-    found = find_columns(read_header(data, vocabulary), vocabulary)
-    return "path" not in found and bool(found.keys() & {"latitude", "x"})
+    found = splitting.audit(train, test, crs=crs)
+    print(display.audit_json(found) if as_json else display.audit_text(found))

@@ -1,9 +1,9 @@
 """What `train` prints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lifeclef.app.display import columns
+from lifeclef.app.columns import columns
 from lifeclef.common.errors import counted, list_some
 from lifeclef.learn.calibration import DEFAULT_PRECISION
 from lifeclef.learn.ensemble import Fused
@@ -11,6 +11,13 @@ from lifeclef.learn.model import Model
 from lifeclef.learn.model_folder import REJECTED, SUSPECTS
 from lifeclef.learn.validation import EvidenceGain, NoisyGain, Validation
 
+FIGURES = {
+    "mrr": "MRR",
+    "top1": "top-1",
+    "top30": "top-30",
+    "species_top30": "top-30, mean of species",
+    "auc": "AUC, mean of species",
+}
 _WEAKEST_SHOWN = 5
 
 
@@ -56,21 +63,26 @@ def _evidence_line(gain: EvidenceGain) -> str:
     return f"The {gain.kind} changes MRR by {gain.mrr_gain} for other authors and sites: {verdict}."
 
 
-def _weakest_lines(validation: Validation) -> Iterator[str]:
-    yield "Weakest species, by MRR:"
-    weakest = validation.weakest[:_WEAKEST_SHOWN]
-    rows = ((s.species, f"{s.mrr:.3f}", counted(s.observations, "observation")) for s in weakest)
-    yield columns(rows, "  ")
+def held_out_line(validation: Validation, by: str, of: str) -> str:
+    if validation.folds > 1:
+        return f"Cross-validated by {by} in {validation.folds} folds, with 95% intervals:"
+    return f"Scored on one hold-out of {of}, not on folds, with 95% intervals:"
+
+
+def weakest_lines(scores: Sequence[tuple[str, float, str]], among: str = "") -> list[str]:
+    """List the first species, each with its MRR and its size. One without a miss is not weak."""
+    rows = [(name, f"{mrr:.3f}", size) for name, mrr, size in scores[:_WEAKEST_SHOWN] if mrr < 1]
+    if not rows:
+        return [f"Weakest species{among}: none, as every held-out answer was right."]
+    return [f"Weakest species{among}, by MRR:", columns(rows, "  ")]
 
 
 def _score_lines(validation: Validation, can_promise: bool) -> Iterator[str]:
     if figures := validation.figures:
-        yield (
-            f"Cross-validated by observation in {validation.folds} folds, with 95% intervals:"
-            if validation.folds > 1
-            else "Scored on one hold-out of observations, not on folds, with 95% intervals:"
-        )
-        rows: list[tuple[str, object]] = [("MRR", figures["mrr"]), ("top-1", figures["top1"])]
+        yield held_out_line(validation, "observation", "observations")
+        rows: list[tuple[str, object]] = [
+            (FIGURES[name], figures[name]) for name in ("mrr", "top1")
+        ]
         is_alone = len(validation.species) == 1  # its species always ranks first
         auroc = validation.unknown_auroc
         against_unknowns = [] if auroc is None else [("AUROC of unknowns", f"{auroc:.3f}")]
@@ -78,7 +90,12 @@ def _score_lines(validation: Validation, can_promise: bool) -> Iterator[str]:
         yield _acceptance(validation, can_promise)
         yield from map(_evidence_line, validation.evidence)
         if not is_alone:
-            yield from _weakest_lines(validation)
+            yield from weakest_lines(
+                [
+                    (s.species, s.mrr or 0.0, counted(s.observations, "observation"))
+                    for s in validation.weakest
+                ]
+            )
     if validation.not_scored:
         yield (
             "Trained on but not scored, for want of more observations: "

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Unpack
 
 from lifeclef.app.fieldwork import FieldOptions, find_store, read_fieldwork
+from lifeclef.app.fieldwork.inputs import refuse_inputs
 from lifeclef.app.fieldwork.provenance import maker_of
 from lifeclef.app.report.findings import describe_findings
 from lifeclef.app.report.gallery import Gallery
@@ -11,6 +12,7 @@ from lifeclef.app.report.marked_detections import mark_detections
 from lifeclef.app.report.marked_rankings import mark_rankings
 from lifeclef.app.report.page import Page, write_page
 from lifeclef.app.report.scores import describe_scores
+from lifeclef.common.errors import OptionError
 from lifeclef.common.naming import Naming
 from lifeclef.common.outputs import refuse_existing
 from lifeclef.common.sightings import read_sightings
@@ -33,6 +35,9 @@ def write_report(
 
     With both `truth` and `deployments`, it does both. `classes` and `all_frames` are `evaluate`'s.
     """
+    if truth is None and (classes is not None or all_frames):
+        raise OptionError("--classes and --all-frames are for scoring: give --truth.")
+    refuse_inputs(out, table, truth, classes, *options.values())
     refuse_existing(Path(out), overwrite)
     found = read_sightings(table, options.get("data"))
     gallery = Gallery(is_open=examples, names_files=options.get("sensitive") is None)

@@ -17,11 +17,11 @@ def review(
     table: PathLike,
     *,
     data: Data | None = None,
-    examples: Sequence[PathLike] = (),
+    examples: Sequence[PathLike] | None = None,
     model: PathLike | None = None,
     decisions: PathLike | None = None,
     port: int | None = None,
-    open_browser: bool = True,
+    browser: bool = True,
 ) -> None:
     """Serve the page for predictions or detections until Ctrl-C.
 
@@ -33,9 +33,9 @@ def review(
 
         # Arrow reads a large table on other cores, and FastAPI is imported meanwhile.
         server = thread.submit(import_module, f"{__name__}.server")
-        session = open_session(table, data, examples, model, decisions)
+        session = open_session(table, data, examples or (), model, decisions)
     with session:
-        server.result().serve(session, port, open_browser)
+        server.result().serve(session, port, browser)
 
 
 @contextmanager
