@@ -6,12 +6,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from threadpoolctl import threadpool_limits
 
 from benchmarks.inputs import copied, kept, model, real_data
 from benchmarks.predicting import COLD_START, predict_row
 from benchmarks.programs import ONE_THREAD, PEERS, Program, call, lifeclef, peer
-from benchmarks.timing import Bench, benchmark
+from benchmarks.table import Check, Row
+from benchmarks.timing import Bench, benchmark, duration
 from lifeclef.bird.audio import read_pieces
 from lifeclef.bird.birdnet_files import files_in
 from lifeclef.bird.mfcc import mfcc_with_deltas
@@ -107,6 +109,21 @@ def detect(bench: Bench):
             cores=[0],
             faster=faster,
         )
+
+
+@benchmark(slow=True)
+def long_file(bench: Bench):
+    sound, rate = soundfile.read(soundscapes() / "SSW52.mp3", bench.size(-1, 99_999), dtype="int16")
+    command = lifeclef("bird detect", model("bird"), bench.scratch / "long.wav", "--out", "a.csv")
+    runs = []
+    for hours in 1, 10:
+        with soundfile.SoundFile(bench.scratch / "long.wav", "w", rate, 1) as file:
+            while file.frames < hours * bench.size(3600, 5) * rate:
+                file.write(sound)
+        runs.append(bench.run(command))
+    growth = Check(runs[1].megabytes / runs[0].megabytes, "x the memory of 1 hour", most=1.05)
+    checks = [Check(runs[1].megabytes, " MB"), growth]
+    yield Row("`bird detect`, a file of 10 hours", duration(runs[1].seconds), checks=checks)
 
 
 @benchmark("bird clips")

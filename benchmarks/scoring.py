@@ -103,18 +103,18 @@ def runs(bench: Bench):
 
 @benchmark("split", "audit")
 def splits(bench: Bench):
-    for module, data, title in bench.sizes(
-        ("common", real_data() / "plant/imageclef2011/train", "628 pictures"),
-        ("geo", real_data() / "geo/france/train.csv", "82,586 occurrences"),
+    for data, title in bench.sizes(
+        (real_data() / "plant/imageclef2011/train", "628 pictures"),
+        (real_data() / "geo/france/train.csv", "82,586 occurrences"),
     ):
         test = data.with_stem("test")
         yield bench.time(
             f"`split`, {title}",
             lifeclef("split", data, "--out", "sets"),
-            call(f"{module}.splits", "split({}).write('sets')", data),
+            call("app.splitting", "split({}).write('sets')", data),
         )
         yield bench.time(
             f"`audit`, {title}",
             lifeclef("audit", data, test),
-            call(f"{module}.leaks", "audit({}, {})", data, test),
+            call("app.splitting", "audit({}, {})", data, test),
         )

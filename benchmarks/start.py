@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks.inputs import model
-from benchmarks.programs import Program, lifeclef
+from benchmarks.programs import Program, call, lifeclef
 from benchmarks.table import Check, Row
 from benchmarks.timing import Bench, benchmark, duration
 
@@ -16,12 +16,13 @@ def listings(bench: Bench):
 
 @benchmark("info")
 def info(bench: Bench):
-    yield bench.time("`info`, of the plant model", lifeclef("info", model("plant")), rounds=2)
+    python = call("app.info", "model_info({})", model("plant"))
+    yield bench.time("`info`, of the plant model", lifeclef("info", model("plant")), python)
 
 
 @benchmark("cache")
 def cache(bench: Bench):
-    yield bench.time("`cache`, empty", lifeclef("cache"), rounds=2)
+    yield bench.time("`cache`, empty", lifeclef("cache"), call("learn.cache", "usage()"))
 
 
 @benchmark()

@@ -53,6 +53,6 @@ def geo(bench: Bench):
 
 @benchmark(slow=True)
 def defaults(bench: Bench):
-    for name, minutes in ("bird", 6), ("fish-videos", 20), ("geo", 6):
+    for name, minutes in bench.size((("bird", 6), ("fish-videos", 20), ("geo", 6)), ()):
         job = f"`{name.partition('-')[0]} train`, the default on `{TRAINING_DATA[name]}`"
         yield bench.time(job, training(name, "model"), seconds=60 * minutes)
