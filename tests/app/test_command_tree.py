@@ -97,6 +97,7 @@ def test_every_help_has_an_example_that_parses(cli, name):
     (example,) = re.findall(r"Example: lifeclef (.*)", outcome.out)
     assert (outcome.status, example[: len(name)]) == (0, name)
     (meant,) = (one for one in COMMANDS if f"{example} ".startswith(f"{one} "))
+    assert not re.search(r"[{}]|<(list|path|str)", outcome.out)  # Typer's names for types
     COMMANDS[meant].make_context(meant, shlex.split(example.removeprefix(meant)))
 
 

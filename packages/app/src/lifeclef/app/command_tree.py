@@ -10,8 +10,8 @@ from lifeclef.app import fish_commands as fish
 from lifeclef.app import geo_commands as geo
 from lifeclef.app import occurrence_commands, report_commands, run_commands, split_commands
 from lifeclef.app.cache_command import cache
-from lifeclef.app.columns import columns
 from lifeclef.app.demo import demo
+from lifeclef.app.help_pages import PlainCommand, epilog
 from lifeclef.app.info_command import info
 from lifeclef.app.option_groups import with_groups
 from lifeclef.app.review_commands import review
@@ -69,7 +69,7 @@ def command_tree() -> typer.Typer:
     root = typer.Typer(
         cls=_InOrder,
         help="Species identifiers from your own field data, scored by the LifeCLEF protocols.",
-        epilog=f"{_STATUSES}\n\n{_epilog('', 'demo')}",
+        epilog=f"{_STATUSES}\n\n{epilog('demo')}",
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
@@ -81,20 +81,9 @@ def command_tree() -> typer.Typer:
         words = example.split()
         task, name = words[:2] if words[0] in TASKS else ("", words[0])
         if task not in groups:
-            epilog = _epilog("", example)
-            groups[task] = typer.Typer(
-                help=TASKS[task].summary, epilog=epilog, no_args_is_help=True
-            )
+            summary, first = TASKS[task].summary, epilog(example)
+            groups[task] = typer.Typer(help=summary, epilog=first, no_args_is_help=True)
             root.add_typer(groups[task], name=task)
-        epilog = _epilog(f"{task} {name}".strip(), example)
-        groups[task].command(name, epilog=epilog)(with_groups(command))
+        below = epilog(example, *_CHOICES.get(f"{task} {name}".strip(), ("", None)))
+        groups[task].command(name, cls=PlainCommand, epilog=below)(with_groups(command))
     return root
-
-
-def _epilog(command: str, example: str) -> str:
-    """A paragraph that begins with a backspace keeps its lines, so an example can be pasted."""
-    paragraphs = [f"Example: lifeclef {example}"]
-    if command in _CHOICES:
-        title, choices = _CHOICES[command]
-        paragraphs.insert(0, f"{title}:\n{columns(choices.items(), '  ')}")
-    return "\n\n".join(f"\b\n{paragraph}" for paragraph in paragraphs)

@@ -62,7 +62,7 @@ def demo(
     context: typer.Context,
     task: Annotated[
         Literal["bird", "plant", "fish", "geo"],
-        typer.Argument(metavar="[TASK]", help="bird, plant, fish or geo."),
+        typer.Argument(metavar="[TASK]", help="bird (the default), plant, fish or geo."),
     ] = "bird",
     out: Annotated[Path | None, options.OUT_FOLDER] = None,
     overwrite: options.Overwrite = False,

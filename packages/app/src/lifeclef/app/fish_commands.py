@@ -79,7 +79,7 @@ def motion(
     from lifeclef import fish
     from lifeclef.fish.subtraction import find_subtraction
 
-    options.as_usage_error(find_subtraction, method)
+    options.as_usage_error(find_subtraction, method, "--method")
     excerpt = part.as_excerpt()
     damage = fish.motion(
         video, out, method=method, graded=graded, excerpt=excerpt, zoom=zoom, overwrite=overwrite

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 _Points = Annotated[Path, argument("POINTS", "A table of ids and positions.")]
 _Rasters = Annotated[
-    Path | None, option("DIR", "A folder of layers. A model keeps those that it was trained on.")
+    Path | None,
+    option("DIR", "A folder of layers, such as GeoTIFFs. A trained model has its own copy."),
 ]
 
 
@@ -64,7 +65,7 @@ def train(
     from lifeclef.app.report.training import write_training_report
     from lifeclef.geo.methods import find_method
 
-    options.as_usage_error(find_method, method)
+    options.as_usage_error(find_method, method, "--method")
     model = geo.train(
         occurrences,
         out,

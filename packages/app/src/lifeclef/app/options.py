@@ -31,20 +31,20 @@ def flag(name: str, description: str) -> object:
     return typer.Option(name, help=description)
 
 
-def as_usage_error(look_up: Callable[[str], object], name: str | None) -> str | None:
-    """Check a name against a table that is too slow to import for `--help`."""
+def as_usage_error(look_up: Callable[[str], object], name: str | None, of: str) -> str | None:
+    """Check the value `of` an option against a table that is too slow to import for `--help`."""
     try:
         if name is not None:
             look_up(name)
     except LifeclefError as error:
-        raise typer.BadParameter(str(error)) from error
+        raise typer.BadParameter(str(error), param_hint=of) from error
     return name
 
 
 def _check_device(name: str) -> str | None:
     from lifeclef.learn.devices import check_device
 
-    return as_usage_error(check_device, name)
+    return as_usage_error(check_device, name, "--device")
 
 
 Model = Annotated[Path, argument("MODEL", "A folder that train wrote.")]
@@ -64,7 +64,7 @@ Per = Annotated[
 ]
 Threshold = Annotated[
     float | None,
-    option("P", "The least probability, or score of a box, that counts.", min=0, max=1),
+    option("P", "The least probability or score that counts.", min=0, max=1),
 ]
 Names = Annotated[
     Path | None, option("TABLE", "Synonyms: on each row a species' name, and the name to use.")

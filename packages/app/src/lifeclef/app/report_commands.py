@@ -12,13 +12,13 @@ from lifeclef.app.endings import finish
 from lifeclef.app.options import option
 
 FORMATS = {
-    "darwin-core": "occurrences for GBIF; an archive, if --out ends in .zip",
-    "occupancy": "detection histories by site and day, of the species in --classes if given",
+    "darwin-core": "occurrences for GBIF; a .zip is an archive",
+    "occupancy": "histories by site and day; --classes picks species",
     "counts": "MaxN and MeanCount of fish",
     "parquet": "the whole table, with places and times",
     "raven, audacity, kaggle": "sound detections",
     "viame, coco": "fish detections",
-    "an edition's name": "its run file; 'lifeclef protocols' lists them",
+    "an edition's name": "its run file; see 'lifeclef protocols'",
 }
 
 
@@ -55,7 +55,7 @@ def report(
 def _check_format(name: str) -> str | None:
     from lifeclef.app.exports.any_format import find_format
 
-    return options.as_usage_error(find_format, name)
+    return options.as_usage_error(find_format, name, "--format")
 
 
 def export(
@@ -63,11 +63,12 @@ def export(
     format: Annotated[
         str, typer.Option(metavar="NAME", callback=_check_format, help="One of the formats below.")
     ],
-    field: tables.Field,
+    *,
     out: Annotated[
         Path | None,
         option("PATH", "A file, or a folder for a file per recording; by default, it is printed."),
     ] = None,
+    field: tables.Field,
     classes: tables.Classes = None,
     overwrite: options.Overwrite = False,
 ) -> None:

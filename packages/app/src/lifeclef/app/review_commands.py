@@ -22,11 +22,12 @@ def review(
     ] = None,
     model: Annotated[
         Path | None,
-        option("MODEL", "Finds more like an answer; by default, the table's own.", "--model"),
+        option("MODEL", "The model that finds look-alikes; by default, the table's.", "--model"),
     ] = None,
     decisions: tables.Decisions = None,
     port: Annotated[
-        int | None, option("N", "By default 8642, or any that is free.", min=0, max=65535)
+        int | None,
+        option("N", "The page's port: by default 8642, or any that is free.", min=0, max=65535),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page, or only print its address.")] = True,
     export: Annotated[

@@ -27,7 +27,8 @@ def split(
         ),
     ] = None,
     test_share: Annotated[
-        float | None, _share("The test set's: by default a third of files, a fifth of occurrences.")
+        float | None,
+        _share("The share to test on: by default a third of files, or a fifth of occurrences."),
     ] = None,
     unknown_species: Annotated[float, _share("The share of species kept out of training.")] = 0.0,
     blind: Annotated[

@@ -18,7 +18,7 @@ def _check_protocol(name: str | None) -> str | None:
     from lifeclef.common.protocols import find_protocol
 
     is_for_detections = (name or "").lower() in DETECTION_PROTOCOLS
-    return name if is_for_detections else options.as_usage_error(find_protocol, name)
+    return name if is_for_detections else options.as_usage_error(find_protocol, name, "--protocol")
 
 
 _TRUTH = "The right answers: labelled data, annotations, or a table of query and species."
@@ -48,7 +48,7 @@ Data = Annotated[
     ),
 ]
 Decisions = Annotated[
-    Path | None, option("FILE", "A person's decisions; by default NAME.review.sqlite, beside it.")
+    Path | None, option("FILE", "A person's decisions; by default, those beside the table.")
 ]
 
 
@@ -60,7 +60,7 @@ class Scoring:
     )
     names: options.Names = None
     classes: Classes = None
-    invasive: Annotated[Path | None, option("LIST", "The invasive ones, for plantclef2016.")] = None
+    invasive: Annotated[Path | None, option("LIST", "Invasive species, for plantclef2016.")] = None
     threshold: options.Threshold = None
     all_frames: AllFrames = False
     seed: options.Seed = 0

@@ -33,7 +33,8 @@ def train_command(entry: TaskEntry) -> Callable[..., None]:
             list[Path] | None, option("DATA", "Files of none of the species. Repeatable.")
         ] = None,
         steps: Annotated[
-            int | None, option("N", "How long a network trains; by default, by the data.", min=2)
+            int | None,
+            option("N", "A network's training steps; by default, to suit the data.", min=2),
         ] = None,
         frequencies: Annotated[
             tuple[float, float] | None,
@@ -63,7 +64,7 @@ def train_command(entry: TaskEntry) -> Callable[..., None]:
         from lifeclef.learn.model_folder import SKIPPED
 
         task = entry.load()
-        options.as_usage_error(task.find_method, method)
+        options.as_usage_error(task.find_method, method, "--method")
         chosen = task.configure(method, frequencies=frequencies, rate=rate)
         model = task.train(
             data,
