@@ -24,6 +24,7 @@ MODULES = (
     "report",
     "review",
     "training",
+    "scaling",
 )
 
 

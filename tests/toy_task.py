@@ -1,6 +1,7 @@
 """A task whose files are lists of numbers, to test the shared machinery without any decoder."""
 
 import os
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +17,21 @@ class ReadNumbers(Extractor):
         if path.read_text() == "crash":
             os.abort()
         with (path.parent / ".reads").open("a") as log:
-            print(path.name, file=log)
+            print(path.name, os.getpid(), file=log)
+        time.sleep(float(os.environ.get("TOY_SECONDS", 0)))
         vector = np.array(path.read_text().split(), dtype=np.float32)
         return {"vector": vector, "background": vector[8:]}
+
+
+@dataclass(frozen=True)
+class FrozenNumbers(ReadNumbers):
+    is_frozen_network = True
+
+
+def reads(folder):
+    """List the files of a folder that were read, each with the process that read it."""
+    log = folder / ".reads"
+    return [tuple(line.split()) for line in log.read_text().splitlines()] if log.exists() else []
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import pytest
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.records import read_records
-from toy_task import TOY, write_blobs, write_vectors
+from toy_task import TOY, reads, write_blobs, write_vectors
 
 
 @pytest.mark.parametrize("link", ["observation", "author", "copy", "background"])
@@ -53,8 +53,12 @@ def test_a_second_training_reads_only_what_changed(tmp_path):
     TOY.train(write_blobs(tmp_path, [3, 3]))
     (tmp_path / "s0/001.wav").write_text("1 " * 16)
     TOY.train(tmp_path)
-    reads = sorted((tmp_path / "s0/.reads").read_text().split())
-    assert reads == ["000.wav", "001.wav", "001.wav", "002.wav"]
+    assert sorted(name for name, _ in reads(tmp_path / "s0")) == [
+        "000.wav",
+        "001.wav",
+        "001.wav",
+        "002.wav",
+    ]
 
 
 def test_a_damaged_cache_entry_is_made_again(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ A job that gives no sign of life for too long is taken to hang, and its worker e
 """
 
 import faulthandler
+import logging
 import os
 import pickle
 import time
@@ -46,7 +47,8 @@ class CannotWorkError(LifeclefError):
 def start(work: bytes) -> None:
     """Take the pickled function that this worker is to call."""
     global _work
-    warnings.simplefilter("ignore")
+    warnings.simplefilter("ignore")  # libraries would not name the file
+    logging.disable()
     _work = pickle.loads(work)
 
 

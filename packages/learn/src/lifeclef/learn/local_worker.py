@@ -17,6 +17,7 @@ from lifeclef.learn import attempts
 
 _IDLE_SECONDS = 600  # on Windows, only this ends the workers of a killed parent
 _ORPHAN_SECONDS = 0.2
+_QUIET_CRASHES = {"PYTHONFAULTHANDLER": "1"}  # to descriptor 2; else loky dumps them on sys.stderr
 
 
 class LocalWorker:
@@ -28,7 +29,7 @@ class LocalWorker:
             1,
             initializer=_start,
             initargs=(work,),
-            env=attempts.ENVIRONMENT,
+            env=attempts.ENVIRONMENT | _QUIET_CRASHES,
             timeout=_IDLE_SECONDS,
         )
         with _deaf_to_ctrl_c():
