@@ -53,6 +53,7 @@ def ray_cluster(*cores: int):
             RAY_USAGE_STATS_REPORT_URL=f"http://127.0.0.1:{sink.server_port}/",
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
         )
+        import ray
         from ray.cluster_utils import Cluster
 
         cluster = Cluster()
@@ -61,4 +62,5 @@ def ray_cluster(*cores: int):
         try:
             yield cluster
         finally:
+            ray.shutdown()
             cluster.shutdown()

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TextIO
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.media import is_data
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
     """Fail unless `path` is free, is an empty folder, or may be overwritten."""
-    is_taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    is_taken = any(is_data(one.name) for one in path.iterdir()) if path.is_dir() else path.exists()
     if is_taken and not overwrite:
         raise LifeclefError(f"{path} already exists. Choose another name, or pass --overwrite.")
 

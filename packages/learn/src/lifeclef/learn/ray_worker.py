@@ -33,10 +33,10 @@ def connect(address: str) -> int:
             ray.init(address, log_to_driver=False, logging_level="ERROR")
         except (OSError, ValueError) as error:
             raise LifeclefError(
-                f"No Ray cluster answers at {address}. Start one with `ray start --head`, and "
-                "give the HOST:PORT that it prints, or auto on one of its nodes."
+                f"No Ray cluster lets this machine in at '{address}'. Start one with `ray start "
+                "--head`, and give its HOST:PORT. Every machine needs the same ~/.ray/auth_token."
             ) from error
-        except RuntimeError as error:  # another version of Ray or of Python
+        except (RuntimeError, ray.exceptions.RayError) as error:  # another version, or no token
             raise LifeclefError(f"The cluster at {address} cannot be joined: {error}") from error
     if not (cores := int(ray.cluster_resources().get("CPU", 0))):
         raise LifeclefError(f"The cluster at {address} has no cores: add a node with `ray start`.")
