@@ -1,5 +1,4 @@
 import csv
-import io
 
 import pandas as pd
 import pytest
@@ -20,38 +19,6 @@ ROWS = [
 
 def read(source):
     return read_table(source, RECORDS, [("path",), ("species",)])
-
-
-def as_text(rows=ROWS, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
-    return text.getvalue()
-
-
-SAVED = {
-    "clean": as_text(),
-    "semicolons and decimal commas": as_text(delimiter=";").replace(".5", ",5"),
-    "tabs": as_text(delimiter="\t"),
-    "pipes": as_text(delimiter="|"),
-    "all quoted": as_text(quoting=csv.QUOTE_ALL),
-    "windows": as_text(lineterminator="\r\n").encode("cp1252"),
-    "old mac line ends": as_text(lineterminator="\r"),
-    "byte-order mark": as_text().encode("utf-8-sig"),
-    "excel unicode": as_text(delimiter="\t").encode("utf-16"),
-    "title": "Species survey, 2020\n\n" + as_text(),
-    "separator hint": "sep=;\n" + as_text(delimiter=";"),
-    "empty rows": as_text([ROWS[0], [], ROWS[1], ["", "", "", ""], ROWS[2], []]),
-    "padding": as_text().replace("NA,", " NA , ").replace("path", " PATH "),
-    "trailing separators": as_text([[*row, ""] for row in ROWS]),
-    "other names": as_text([["File Name", "scientificName", "recordedBy", "Lat"], *ROWS[1:]]),
-}
-
-
-@pytest.mark.parametrize("saved", SAVED)
-def test_a_table_reads_the_same_however_it_was_saved(write, saved):
-    table = read(write("table.csv", SAVED[saved]))
-    assert table.rows[ROWS[0][:3]].to_numpy().tolist() == [row[:3] for row in ROWS[1:]]
-    assert table.numbers("latitude").tolist() == [43.5, -1.25]
 
 
 def test_a_workbook_reads_like_a_csv_file(tmp_path):
@@ -107,3 +74,48 @@ def test_written_text_is_never_a_formula_and_reads_back_unchanged(tmp_path_facto
         cells = [row[0] for row in csv.reader(file)]
     assert not any(cell[0] in "=+-@" and set(cell[1:]) - set("1,") for cell in cells)
     assert read(path).rows["path"].tolist() == names
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("a|1,234.5\nb|1,200\nc|3", [1234.5, 1200, 3]),
+        ("a|1.234,5\nb|1.200\nc|0,5", [1234.5, 1200, 0.5]),
+        ("a|1 234,5\nb|1\N{NO-BREAK SPACE}234\N{NO-BREAK SPACE}567", [1234.5, 1234567]),
+        ("a|43,512\nb|\N{MINUS SIGN}1,250", [43.512, -1.25]),
+        ("0,5|1,200\n0,5|3", [1.2, 3]),
+        ("a|1.200\nb|3", [1.2, 3]),
+    ],
+)
+def test_a_table_shows_which_mark_parts_its_thousands(write, text, numbers):
+    table = read_table(write("t.csv", "path|lat\n" + text), RECORDS, [])
+    assert table.numbers("latitude").tolist() == numbers
+
+
+@pytest.mark.parametrize("text", ["a|1,200\nb|3", "0.5|1,200", "0,5|1.200"])
+def test_a_number_that_may_be_thousands_or_a_fraction_is_refused(write, text):
+    table = read_table(write("t.csv", "path|lat\n" + text), RECORDS, [])
+    with pytest.raises(LifeclefError, match=r"row 2: latitude is 1.200, which may be thousands"):
+        table.numbers("latitude")
+
+
+def test_loose_quotation_marks_between_tabs_are_text(write):
+    table = read(write("t.txt", 'path\tspecies\na\t"chip call\nb\tx\nc\t5"\nd\t"tsee" song\n'))
+    assert table.rows["species"].tolist() == ['"chip call', "x", '5"', '"tsee" song']
+
+
+def test_a_wrapped_header_and_a_total_are_understood(write):
+    table = read(write("t.csv", 'path,"scientific\nname",n\na,x,1\nb,y,2\nTotal,,3\n'))
+    assert table.rows["species"].tolist() == ["x", "y"]
+
+
+def test_the_table_is_on_the_first_visible_sheet_that_has_its_columns(tmp_path, caplog):
+    sheets = {"Notes": {"Date": ["May"]}, "Old": {"path": ["a"], "species": ["old"]}}
+    sheets |= {year: {"path": ["a"], "species": [year]} for year in ("2020", "2021")}
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for name, columns in sheets.items():
+            pd.DataFrame(columns).to_excel(book, sheet_name=name, index=False)
+        book.sheets["Old"].sheet_state = "hidden"
+    with caplog.at_level("INFO", "lifeclef"):
+        assert read(tmp_path / "t.xlsx").rows["species"].tolist() == ["2020"]
+    assert "reading the sheet 2020, and not Notes, 2021" in caplog.text

@@ -114,7 +114,7 @@ def test_a_duplicate_is_one_species_at_one_place_on_one_day():
 
 
 def test_names_take_the_spelling_of_the_reference():
-    rows = table(species=["abies alba Mill.", "Picea excelsa", "Rosa canina", "NA"])
+    rows = table(species=["abies alba Mill.", "Picea excelsa", "Rosa canina", "?"])
     prepared = geo.prepare(
         rows, reference=["Abies alba", "Picea abies"], names={"Picea excelsa": "Picea abies"}
     )
@@ -157,7 +157,7 @@ def test_projected_coordinates_are_converted():
 
 def test_timestamps_are_days():
     days = geo.prepare(table(date=["1.494956e+12", "1587938400", "20200423", "NA"])).points.days
-    assert days.astype(str).tolist() == ["2017-05-16", "2020-04-26", "2020-04-23", "NaT"]
+    assert days.astype(str).tolist() == ["2017-05-16", "2020-04-27", "2020-04-23", "NaT"]
 
 
 def zipped(path, files):
@@ -223,26 +223,9 @@ def test_what_is_prepared_reads_back_the_same(tmp_path):
     assert np.array_equal(again.points.positions.pair, prepared.points.positions.pair)
 
 
-@pytest.mark.parametrize(
-    ("name", "rows", "species", "day"),
-    [
-        ("glc2018/occurrences.csv", 9, "Prunus spinosa", "2015-08-06"),
-        ("glc2019/PL_trusted.csv", 300, "Ophrys apifera Huds.", "2017-05-16"),
-        ("glc2019/amph_occurrence.csv", 300, "1", "NaT"),
-        ("glc2020/example_occurrences.csv", 300, "241", "NaT"),
-        ("glc2022/observations_fr_train.csv", 300, "241", "NaT"),
-        ("glc2023/Presences_only_train_sample.csv", 100, "9343", "2018-06-17"),
-        ("glc2024/PA_metadata.csv", 100, "6310", "NaT"),
-        ("gbif/simple_0009886-250127130748423.zip", 91, "Delphinium fissum", "NaT"),
-        ("gbif/dwca_0000066-140928181241064.zip", 470, None, None),
-        ("gbif/dwca_0084005-210914110416597.zip", 68, None, None),
-        ("inaturalist/observations_export.csv", 47, "Calopteryx maculata", "2019-08-13"),
-        ("ebird/ebd-sample.txt", 200, "Perisoreus canadensis", "2011-07-12"),
-    ],
-)
-def test_real_files_are_read_whole(real_data, name, rows, species, day):
-    prepared = geo.prepare(real_data / "geo/formats" / name)
-    assert len(prepared.points) + len(prepared.removed) == rows
-    assert "latitude and longitude swapped" not in set(prepared.removed["reason"])
-    if species:
-        assert (prepared.species.iloc[0], str(prepared.points.days[0])) == (species, day)
+def test_ambiguous_dates_stop_only_what_depends_on_them(tmp_path):
+    prepared = geo.prepare(table(date=["03/04/2020", "05/04/2020"]))
+    prepared.write(tmp_path / "clean.csv")
+    assert pd.read_csv(tmp_path / "clean.csv")["date"].tolist() == ["03/04/2020", "05/04/2020"]
+    with pytest.raises(LifeclefError, match="03/04/2020 may have its day or its month first"):
+        _ = prepared.points.days

@@ -2,6 +2,7 @@ import struct
 import zlib
 from datetime import datetime
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -167,3 +168,12 @@ def test_splits_and_audits_know_of_bursts(walk):
         sets = split(walk, seed=seed)
         assert sets.test["query"].isin(walk["query"][:3]).sum() in (0, 3)
         assert sets.test["date"].str.startswith("2020-04-23").all()
+
+
+@pytest.mark.parametrize("name", ["a.png", "raw.tif", "packed.tif"])
+@pytest.mark.parametrize("bits", [12, 14, 16])
+def test_colour_that_fills_some_of_its_16_bits_is_as_bright_as_any(tmp_path, name, bits):
+    pixels = np.asarray(LEAF.convert("RGB"))
+    packing = [cv2.IMWRITE_TIFF_COMPRESSION, 1] * (name == "raw.tif")
+    cv2.imwrite(str(tmp_path / name), pixels[..., ::-1].astype(np.uint16) << bits - 8, packing)
+    assert np.abs(np.asarray(read_picture(tmp_path / name, 1000), int) - pixels).max() <= 1

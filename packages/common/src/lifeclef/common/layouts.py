@@ -20,6 +20,10 @@ log = logging.getLogger(__name__)
 
 Required = Sequence[Sequence[str]]  # each entry lists columns of which one must be there
 Rows = list[list[str]]
+_SURE_TITLE = re.compile(r"^(# |sep=)|:([,;]|$)")
+_NAMES_A_LIST = re.compile(
+    r"(?i)(^| )(list|checklist|survey|report)(,? |$)"
+)  # where width tells nothing
 _HEADER_LINES = 5  # a header's cell may be wrapped
 
 
@@ -71,11 +75,11 @@ def with_header(path: Path, vocabulary: Vocabulary, required: Required = ()) -> 
             row = max(range(len(rows)), key=lambda row: merit(rows[row]))
             return Layout(path, [cells.tidy_row(rows[row])], row, sheet=sheet)
 
-        def fits(layout: Layout) -> bool:
+        def fit(layout: Layout) -> float:
             has_required, known, _ = merit(layout.top[0])
-            return has_required if required else known > 1
+            return 1 if required and has_required else known / (known + 1 if required else 2)
 
-        return _first_that_fits(path, in_sheet, fits)
+        return _first_that_fits(path, in_sheet, fit)
     lines = cells.top_lines(path)
     choices = (
         (cells.split_row(lines[row : row + _HEADER_LINES], separator), row, separator)
@@ -102,8 +106,8 @@ def without_header(path: Path, separators: Sequence[str] = cells.SEPARATORS) -> 
         def in_sheet(sheet: Sheet) -> Layout:
             return _below_title(path, sheet.rows(cells.TITLE_ROWS), sheet=sheet)
 
-        is_list = len(separators) == 1
-        return _first_that_fits(path, in_sheet, lambda found: _usual_width(found.top) > 1 - is_list)
+        least = min(2, len(separators))  # columns: a list has one
+        return _first_that_fits(path, in_sheet, lambda found: _usual_width(found.top) / least)
     lines = cells.top_lines(path)
     filled = [line for line in lines if line.strip()]
     # A title may have commas, as may the numbers of a table with semicolons.
@@ -133,7 +137,11 @@ def _is_title(width: int, row: Sequence[str]) -> bool:
     [True, True, False, True]
     """
     filled = [cell for cell in row if cell]
-    if not filled or filled[0].startswith(("# ", "sep=")) or filled[0].endswith(":"):
+    if (
+        not filled
+        or _SURE_TITLE.search(filled[0])
+        or (len(filled) == 1 and _NAMES_A_LIST.search(filled[0]))
+    ):
         return True
     is_id = any(map(str.isdigit, filled[0])) and " " not in filled[0]
     is_file = "." in filled[0][-5:-1] and " " not in filled[0][-5:]
@@ -141,9 +149,13 @@ def _is_title(width: int, row: Sequence[str]) -> bool:
 
 
 def _first_that_fits(
-    path: Path, in_sheet: Callable[[Sheet], Layout], fits: Callable[[Layout], bool]
+    path: Path, in_sheet: Callable[[Sheet], Layout], fit: Callable[[Layout], float]
 ) -> Layout:
-    """Notes often come before the data. If no sheet fits, the first is the one to complain of."""
-    layouts = map(in_sheet, read_sheets(path))
-    first = next(layouts)
-    return first if fits(first) else next(filter(fits, layouts), first)
+    """Notes often come before the data. Take the first sheet whose `fit` is 1, or else the best."""
+    best = None
+    for layout in map(in_sheet, read_sheets(path)):
+        if fit(layout) >= 1:
+            return layout
+        best = max(best or layout, layout, key=fit)
+    assert best is not None
+    return best

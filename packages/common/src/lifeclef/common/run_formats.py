@@ -1,18 +1,25 @@
 """The editions' own run files: their layouts and rules, and reading and writing them."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import reduce
+from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Array
+from lifeclef.common.cells import one_spelling
 from lifeclef.common.columns import SPECIES_SETS
+from lifeclef.common.documents import read_head
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.runs import codes_of, rank_rows, run_from_table
 from lifeclef.common.tables import PathLike, Source, Table, read_headerless, read_table
+from lifeclef.common.workbooks import is_workbook
 
+# The separator, if it is a comma, or a space between cells that R has quoted.
+_AFTER_PICTURE = re.compile(r'(?i)\.jpe?g(?: ?"?(,)| ?"( ))')
 _NUMBERS = ("rank", "probability")
 
 
@@ -69,13 +76,15 @@ class LineFormat:
 
     def _read_spaced(self, path: PathLike) -> Table:
         """A name has two words or three, so the numbers are found from the end."""
-        table = read_headerless(path, ["\t", ";"])
-        lines = _joined(table.rows, " ")
+        found = None if is_workbook(Path(path)) else _AFTER_PICTURE.search(read_head(Path(path)))
+        table = read_headerless(path, [found[1] or found[2]] if found else ["\t", ";"])
+        lines = _joined(table.rows, " ").str.replace(r"\s+", " ", regex=True).str.strip()
         is_title = ~lines.str.match(r"\S+\.\w+\s").cummax()  # all before the first picture
         if not is_title.all():
             table, lines = replace(table, rows=table.rows[~is_title]), lines[~is_title]
         rows = lines.str.extract(r"^(\S+)\s+(.+?)\s+(\S+)\s+(\S+)\s*$")
         self._refuse_lines(table, rows[0].isna().to_numpy())
+        rows[1] = one_spelling(rows[1])
         return Table(rows, table.source, table.unit)
 
     def _refuse_lines(self, table: Table, is_bad: Array) -> None:

@@ -1,5 +1,6 @@
 """The one table reader: it finds the header and the separator, and keeps every cell as text."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,6 +19,8 @@ from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.json_tables import read_json_table
 from lifeclef.common.layouts import Required
 from lifeclef.common.values import as_numbers, doubtful_number
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | pd.DataFrame
@@ -131,7 +134,9 @@ def read_headerless(path: PathLike, separators: Sequence[str] = cells.SEPARATORS
         raise LifeclefError(f"{path} is empty.")
     filled = np.flatnonzero([(column != "").any() for _, column in rows.items()])
     rows = rows.iloc[:, filled[0] : filled[-1] + 1]  # a margin, or lines that end in the separator
-    return Table(rows.set_axis(range(rows.shape[1]), axis="columns"), str(path), unit="line")
+    ids, *others = (column for _, column in rows.items())
+    rows = pd.DataFrame(dict(enumerate([ids, *map(cells.one_spelling, others)])), copy=False)
+    return Table(rows, str(path), unit="line")
 
 
 def _without_total(grid: pd.DataFrame) -> pd.DataFrame:
@@ -153,6 +158,21 @@ def without_no_values(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Empty the cells that only say that they are empty."""
     marks = [cell for cell in cells.unique() if cell and cell.lower() in NO_VALUE]
     return cells.mask(cells.isin(marks), "") if marks else cells
+
+
+def named_species(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Empty the cells of `species` that name none. NA is a code, unless R wrote it for other gaps.
+
+    >>> rows = pd.DataFrame({"species": ["NA", "?"], "count": ["1", "2"]})
+    >>> named_species(rows).tolist(), named_species(rows.assign(count=["1", "NA"])).tolist()
+    (['NA', ''], ['', ''])
+    """
+    names, is_code = without_no_values(rows["species"]), rows["species"] == "NA"
+    others = (other for _, other in rows.items() if not other.equals(rows["species"]))
+    if not is_code.any() or any((other == "NA").any() for other in others):
+        return names
+    log.info("NA is taken for a species. If it means that there is none, empty those cells.")
+    return names.mask(is_code, "NA")
 
 
 def recode(cells: pd.Series, mapping: "Mapping[str, Any] | pd.Series", dtype: Any) -> pd.Series:

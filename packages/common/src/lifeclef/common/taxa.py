@@ -80,8 +80,10 @@ def read_synonyms(source: Synonyms | None) -> list[tuple[str, str]]:
     """Read a table of two columns, either way round. Only a wider one needs a header."""
     if source is None or isinstance(source, Mapping):
         return list((source or {}).items())
-    pairs = _two_columns(source).apply(without_no_values).to_numpy().tolist()
-    return [(one, other) for one, other in pairs if one and other]
+    rows = _two_columns(source)
+    is_code = rows == "NA"  # more than one is R's gaps, which would join different species
+    pairs = rows.apply(without_no_values).mask(is_code & (is_code.to_numpy().sum() == 1), "NA")
+    return [(plain_text(one), other) for one, other in pairs.to_numpy().tolist() if one and other]
 
 
 def _two_columns(source: Source) -> pd.DataFrame:

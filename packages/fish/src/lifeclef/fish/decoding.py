@@ -21,7 +21,8 @@ from lifeclef.learn.attempts import alive
 
 _ONE_FRAME_A_PACKET = ("mov", "matroska")  # so that frames can be counted without decoding them
 _MOST_MISSING = 0.5  # seconds: a header may overstate a whole file's length by this much
-_LIMITED = {"max_pixels": str(FRAME_PIXELS.most)}  # for what the header does not tell
+_LIMITED = {"max_pixels": str(FRAME_PIXELS.most)}
+_UNDECODED = "none of its frames can be decoded"
 _USUAL_RATE = 25
 _MEASURED_FRAMES = 64
 
@@ -40,9 +41,6 @@ def decode(path: Path, chapter: Chapter, start: float, threads: int) -> Iterator
         stream: Any = container.streams.best("video")
         if stream is None or stream.codec_context is None:
             chapter.complain("it has no video track that can be decoded")
-            return
-        if stream.codec_context.width * stream.codec_context.height > FRAME_PIXELS.most:
-            chapter.complain(str(FRAME_PIXELS.passed()))
             return
         stream.codec_context.options = _LIMITED
         yield from _Decoder(container, stream, threads).frames(chapter, start - chapter.begins)
@@ -102,7 +100,10 @@ class _Decoder:
         length, stated = time + self.interval, self._stated_length()
         chapter.length = length
         if size is None:
-            chapter.complain("none of its frames can be decoded")
+            is_sized = self.stream.width and self.stream.height  # FFmpeg forgets a refused size
+            chapter.complain(
+                _UNDECODED if is_sized else f"{_UNDECODED}, or {FRAME_PIXELS.passed()}"
+            )
         elif stated - max(self.reached, length) > _MOST_MISSING:
             chapter.complain(
                 f"it breaks off after frame {number}, at {length:.1f} s of {stated:.1f}; "

@@ -163,6 +163,8 @@ def _read_known(
     encoding: str = "utf-8",
     link: int | None = None,
 ) -> pd.DataFrame:
+    if "eventDate" in header.values():  # older archives also have Dublin Core's date, empty
+        header = {place: term for place, term in header.items() if term != "date"}
     found = find_columns(
         list(header.values()), {**dict.fromkeys(wanted.covariates, ()), **OCCURRENCES}
     )

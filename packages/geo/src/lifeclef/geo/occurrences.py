@@ -17,7 +17,14 @@ from lifeclef.common.errors import LifeclefError, counted, list_some
 from lifeclef.common.names import usual_spellings
 from lifeclef.common.outputs import refuse_existing
 from lifeclef.common.records import full_names
-from lifeclef.common.tables import Data, PathLike, Table, as_sources, without_no_values
+from lifeclef.common.tables import (
+    Data,
+    PathLike,
+    Table,
+    as_sources,
+    named_species,
+    without_no_values,
+)
 from lifeclef.common.taxa import SpeciesList, Synonyms, Taxa, read_species_list, read_synonyms
 from lifeclef.geo.coordinates import Positions
 from lifeclef.geo.faults import marked_rows, mirrored_rows
@@ -103,7 +110,7 @@ def _with_species(points: Points) -> Points:
     if "class_id" in rows:
         rows = rows.assign(class_id=_whole(without_no_values(rows["class_id"])))
         species = species.mask(species == "", rows["class_id"])
-    rows = rows.assign(species=_whole(without_no_values(species)))
+    rows = rows.assign(species=_whole(named_species(points.rows.assign(species=species))))
     return replace(points, table=Table(rows, points.table.source))
 
 

@@ -22,6 +22,8 @@ NO_POSITION, IMPOSSIBLE, AT_ZERO = "no position", "an impossible position", "the
 SWAPPED = "latitude and longitude swapped"
 FAR = 4  # times the points' spread
 _SECONDS_SINCE_1970 = r"\d{9,13}(\.0+)?|\d[.,]\d+[eE]\+?(09|9|1[012])"
+_HOUR = 3600
+_EUROPEAN_MIDNIGHTS = (22 * _HOUR, 23 * _HOUR)  # in UTC, on the day before the one that is meant
 _MOST_SECONDS = 1e11  # larger numbers are milliseconds
 
 
@@ -112,9 +114,10 @@ def _without_timestamps(dates: "pd.Series[str]") -> "pd.Series[str]":
     if not is_stamp.any():
         return dates
     stamps = dates[is_stamp].str.replace(",", ".").astype(float).to_numpy()
-    seconds = np.where(stamps > _MOST_SECONDS, stamps / 1000, stamps).astype("datetime64[s]")
-    days = pd.Series(np.datetime_as_string(seconds, "D"), dates.index[is_stamp], dtype="str")
-    return dates.mask(is_stamp, days)
+    seconds = np.where(stamps > _MOST_SECONDS, stamps / 1000, stamps)
+    seconds += _HOUR * 2 * np.isin(seconds % (24 * _HOUR), _EUROPEAN_MIDNIGHTS)
+    days = np.datetime_as_string(seconds.astype("datetime64[s]"), "D")
+    return dates.mask(is_stamp, pd.Series(days, dates.index[is_stamp], dtype="str"))
 
 
 def spread(places: Floats) -> tuple[Floats, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Ints
 from lifeclef.common.columns import BOXES, column_key, find_columns
-from lifeclef.common.tables import Source, Table, read_table, without_no_values
+from lifeclef.common.tables import Source, Table, named_species, read_table, without_no_values
 from lifeclef.common.values import as_flags, as_numbers
 
 BOX = ["x", "y", "width", "height"]
@@ -55,7 +55,7 @@ def boxes_from_cells(table: Table, also_listed: Iterable[int] = ()) -> Annotatio
         frame=frame_numbers(table),
         track=_track_numbers(rows["track"]) if "track" in rows else NO_TRACK,
         **{name: table.numbers(name) for name in BOX},
-        species=without_no_values(rows["species"]) if "species" in rows else "",
+        species=named_species(rows) if "species" in rows else "",
         optional=as_flags(rows["optional"]) if "optional" in rows else False,
     )
     for side in ("width", "height"):

@@ -22,7 +22,7 @@ from lifeclef.common.file_names import without_suffix
 from lifeclef.common.queries import file_stem
 from lifeclef.common.tables import Table
 
-ROOT = re.compile(r"\s*(<[?!][^>]*>[\s\]>]*)*<video\b", re.IGNORECASE)
+ROOT = re.compile(r"(?is)\s*(<!--.*?-->\s*|<[?!][^>]*>[\s\]>]*)*+<video\b")
 # `species_id` is left alone: one id stands for up to three species in the official test set.
 _ATTRIBUTES = {
     "track": ("trackingId",),
@@ -41,12 +41,15 @@ def parse_xml(path: Path) -> Annotations:
     """Read one video's boxes. Its `id` names the whole recording, so the file's name counts."""
     try:
         root = documents.parse_xml(documents.read_text(path, limits.XML_BYTES))
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2].lower()
+            element.attrib = {name.lower(): value for name, value in element.items()}
         frames = list(root.iter("frame"))
         boxes = [
             (frame.get("id", ""), *_describe(fish))
             for frame in frames
             for fish in frame.iter("object")
-            if fish.get("objectType", "fish").lower() == "fish"  # the rest is scenery
+            if fish.get("objecttype", "fish").lower() == "fish"  # the rest is scenery
         ]
         key_frames = _key_frames(root)
     except (LookupError, ValueError) as error:
@@ -63,7 +66,7 @@ def parse_xml(path: Path) -> Annotations:
 
 def _describe(fish: Element) -> list[str]:
     cells = {
-        column: next((fish.attrib[name].strip() for name in names if name in fish.attrib), "")
+        column: next(filter(None, (fish.get(name.lower(), "").strip() for name in names)), "")
         for column, names in _ATTRIBUTES.items()
     }
     if not cells["x"] and (contour := fish.findtext("contour", "").strip()):
@@ -77,7 +80,7 @@ def _key_frames(root: Element) -> list[int] | None:
     """Give the frames that Fish4Knowledge says were annotated. Others outline scenery."""
     spans = [
         range(int(span.attrib["start"]), int(span.attrib["end"]) + 1)
-        for span in root.iter("keyFrame")
+        for span in root.iter("keyframe")
     ]
     if sum(map(len, spans)) > MOST_LISTED_FRAMES:
         raise ValueError(f"it has more than {MOST_LISTED_FRAMES:,} key frames")

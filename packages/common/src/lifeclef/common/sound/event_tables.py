@@ -7,7 +7,7 @@ from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Floats
 from lifeclef.common.columns import EVENTS, column_key, find_columns
 from lifeclef.common.errors import LifeclefError, list_some
-from lifeclef.common.tables import Source, Table, read_table, without_no_values
+from lifeclef.common.tables import Source, Table, named_species, read_table, without_no_values
 from lifeclef.common.values import as_numbers
 
 COLUMNS = ("file", "start", "end", "species", "low", "high")
@@ -119,7 +119,7 @@ def events_from_cells(table: Table, *, lists_windows: bool = False) -> Annotatio
     if "file" in rows:
         table.refuse(rows["file"] == "", "file", "but every row needs one.")
     names = rows["file"].unique().tolist() if "file" in rows and len(rows) else []
-    rows["file"] = rows.get("file", UNNAMED)
+    rows["file"], rows["species"] = rows.get("file", UNNAMED), named_species(table.rows)
     start, end = _spans(table)
     rows = rows.assign(start=start, end=end)
     for column in ("low", "high", "probability"):
@@ -193,7 +193,6 @@ def _one_species_a_row(rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows["species"] != ""].drop(columns="class_id", errors="ignore")
     silent = [name for name in rows["species"].unique() if column_key(name) == NO_CALL]
     rows = rows[~rows["species"].isin(silent)]
-    rows = rows.assign(species=without_no_values(rows["species"]))
     if "probability" in rows and len(rows) and rows["probability"].isna().all():
         rows = rows.drop(columns="probability")
     if "probability" not in rows:

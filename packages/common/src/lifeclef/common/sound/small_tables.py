@@ -78,7 +78,7 @@ def _if_plain(header: list[str], rows: Rows) -> _Draft | None:
     found = {name: places[0] for name, places in find_columns(header, EVENTS).items()}
     if found.keys() & _JUDGED or "primarylabel" in map(column_key, header):
         return None
-    if any(len(row) > len(header) or ";" in "".join(row) for row in rows):
+    if any(len(row) > len(header) or "NA" in row or ";" in "".join(row) for row in rows):
         return None
     if "file" in found and (len(names := {row[found["file"]] for row in rows}) > 1 or "" in names):
         return None
