@@ -54,7 +54,9 @@ def offline(method, folder, steps=4):
     if isinstance(method, OwnEncoder):
         changes.update(backbone=save_sound_encoder(folder / "encoder.onnx"), rate=16_000)
     elif hasattr(method, "backbone") and not isinstance(method, Birdnet):
-        changes["backbone"] = save_timm("test_resnet", folder / "backbone")
+        if not (folder / "backbone").exists():  # a new copy would be exported again
+            save_timm("test_resnet", folder / "backbone")
+        changes["backbone"] = str(folder / "backbone")
     if hasattr(method, "schedule"):
         changes["schedule"] = replace(method.schedule, epochs=0, least_steps=steps)
     return replace(method, **changes, **_SMALLER.get(type(method), {}))

@@ -19,14 +19,14 @@ from lifeclef.common.evaluation import evaluate
 from lifeclef.common.splits import split
 from lifeclef.geo.synthetic import write_country
 from lifeclef.learn.schedule import Schedule
-from tiny_networks import offline
+from tiny_networks import offline, score_on_two_folds
 
 PACKAGES = [
     import_module(f"lifeclef.{one.name}") for one in pkgutil.iter_modules(lifeclef.__path__)
 ]
 TASKS = {one.__name__.partition(".")[2]: one for one in PACKAGES if hasattr(one, "train")}
 METHODS = [(name, method) for name, task in TASKS.items() for method in task.METHODS]
-FROM_SCRATCH, BLIND_TO_THE_PLACE = ("bird", "cnn"), ("geo", "frequency")
+BLIND_TO_THE_PLACE = ("geo", "frequency")
 BRIEF = {
     "schedule": Schedule(epochs=0, least_steps=40, batch=64, rate=8e-3),
     "width": 64,
@@ -77,11 +77,15 @@ def data(tmp_path_factory):
 def trained(request, data, tmp_path_factory):
     name, method = request.param
     task, (sets, options), folder = TASKS[name], data[name], tmp_path_factory.mktemp(name)
-    method, steps = task.METHODS[method], 20 if request.param == FROM_SCRATCH else 4
-    method = brief(method) if task is geo else offline(method, folder, steps)
+    method, steps = task.METHODS[method], 20 if name == "bird" else 4  # its network starts blank
+    # With one place for the tiny networks, methods share exports and features through the cache.
+    networks = tmp_path_factory.getbasetemp()
+    method = brief(method) if task is geo else offline(method, networks, steps)
 
     def train(out=None, *, workers):
-        return task.train(sets.train, out, method=method, seed=3, workers=workers, **options)
+        with pytest.MonkeyPatch.context() as patch:
+            score_on_two_folds(patch)
+            return task.train(sets.train, out, method=method, seed=3, workers=workers, **options)
 
     model = train(folder / "model", workers=2)
     run = model.predict(sets.test, workers=1)
@@ -134,7 +138,11 @@ def test_its_folder_holds_only_data(trained):
     assert {Path(name).suffix for name in parts} <= data
 
 
-def test_the_same_seed_gives_the_same_answers_with_any_number_of_workers(trained):
+def test_the_same_seed_gives_the_same_answers_with_any_number_of_workers(
+    trained, tmp_path, monkeypatch
+):
+    if trained.name[1] == "cnn":  # or its trained network would come from the cache
+        monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path))
     assert_same(trained.run, trained.train(workers=1).predict(trained.test, workers=1))
 
 
