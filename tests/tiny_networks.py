@@ -8,6 +8,7 @@ import torch
 from timm.models._hub import save_for_hf
 
 from lifeclef.bird.birdnet import Birdnet
+from lifeclef.bird.cnn import Cnn
 from lifeclef.bird.encoder import OwnEncoder
 from lifeclef.learn.method import Method
 from lifeclef.plant.cnn import FineTuned
@@ -15,6 +16,7 @@ from lifeclef.plant.fisher import Fisher
 from lifeclef.plant.sift import DenseSift
 
 _SMALLER = {
+    Cnn: {"frames": 64},
     FineTuned: {"tuning_size": 64, "size": 64},
     Fisher: {"preprocessing": DenseSift(side=200, scales=2), "dimensions": 16, "words": 8},
 }

@@ -70,7 +70,8 @@ def test_a_tag_at_the_end_of_an_mp3_is_dropped(cli, real_data, write):
 
 
 def test_real_recordings_lose_their_tags(cli, real_data, tmp_path):
-    assert cli("split", real_data / "bird/xc/test.csv", "--out", "sets", "--blind").status == 0
+    data = real_data / "bird/xc/test.csv"
+    assert cli("split", data, "--out", "sets", "--blind", "--test-share", 0.1).status == 0
     truth, tagged = pd.read_csv("sets/truth.csv"), 0
     for copy, original, species in truth[["path", "original", "species"]].to_numpy():
         names = [species.encode(encoding) for encoding in ("utf-8", "utf-16-le")]

@@ -17,34 +17,38 @@ from lifeclef.common.protocols import PROTOCOLS
 LIFECLEF = [sys.executable, "-m", "lifeclef.app"]
 
 
-@pytest.mark.parametrize("task", ["bird", "plant", "fish"])
-def test_the_demo_prints_and_runs_the_real_commands(cli, task):
-    outcome = cli("demo", task, "--out", "demo")
+def score(cli, run, truth):
+    return json.loads(cli("evaluate", f"demo/{run}", f"demo/{truth}", "--json").out)
+
+
+def test_the_demo_prints_and_runs_the_real_commands(cli):
+    outcome = cli("demo", "--out", "demo")
     assert outcome.status == 0
-    assert f"$ lifeclef {task} train " in outcome.out
-    if task != "plant":
-        truth = {"bird": "demo/soundscapes", "fish": "demo/videos"}[task]
-        assert json.loads(cli("evaluate", "demo/detections.csv", truth, "--json").out)["f1"] > 0.7
-    if task == "fish":
-        return
-    scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/sets/test.csv", "--json").out)
+    assert "$ lifeclef bird train " in outcome.out
+    assert score(cli, "detections.csv", "soundscapes")["f1"] > 0.7
+    scores = score(cli, "predictions.csv", "sets/test.csv")
     assert scores["queries"] > 20
     assert scores["mrr"] > 0.9
+
+
+def test_the_fish_demo_finds_fish(cli):
+    assert cli("demo", "fish", "--out", "demo").status == 0
+    assert score(cli, "detections.csv", "videos")["f1"] > 0.7
 
 
 def test_the_geo_demo_ranks_and_maps(cli):
     outcome = cli("demo", "geo", "--out", "demo")
     assert outcome.status == 0
     assert "Wrote map.tif" in outcome.err
-    scores = json.loads(cli("evaluate", "demo/predictions.csv", "demo/sets/test.csv", "--json").out)
-    assert scores["mrr"] > 0.55
+    assert score(cli, "predictions.csv", "sets/test.csv")["mrr"] > 0.55
 
 
-def test_the_demo_deletes_nothing_of_the_users(cli, write):
+def test_the_plant_demo_learns_and_deletes_nothing_of_the_users(cli, write):
     mine = write("demo/synthetic/mine/notes.txt")
     assert cli("demo", "plant", "--out", "demo").status == 1
     assert cli("demo", "plant", "--out", "demo", "--overwrite").status == 0
     assert mine.exists()
+    assert score(cli, "predictions.csv", "sets/test.csv")["mrr"] > 0.9
 
 
 def test_split_keeps_the_clips_of_one_recording_together(cli, tmp_path):
@@ -67,7 +71,7 @@ def test_bad_files_are_named_listed_and_skipped(cli, songs, write, tmp_path):
     write("data/Avis gravis/empty.wav", "")
     write("data/Avis gravis/=notes.mp3", "field notes")
     for command, listing in (
-        (["train", "data", "--out", "model", "--method", "mfcc"], "model/skipped.csv"),
+        (["train", "data", "--out", "model", "--method", "mfcc-baseline"], "model/skipped.csv"),
         (["predict", "model", "data/Avis gravis", "--out", "run.csv"], "run.skipped.csv"),
     ):
         outcome = cli("bird", *command)
@@ -110,9 +114,9 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
 def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
-    for copy in range(8):
+    for copy in range(2):
         shutil.copytree(songs, tmp_path / f"data{copy}")
-    command = [*LIFECLEF, "bird", "train", *(f"data{n}" for n in range(8)), "--out", "out/model"]
+    command = [*LIFECLEF, "bird", "train", *(f"data{n}" for n in range(2)), "--out", "out/model"]
     command += ["--method", "mfcc-baseline"]
     options = {"cwd": tmp_path, "env": os.environ | {"LIFECLEF_CACHE": str(tmp_path / "cache")}}
     process = subprocess.Popen(
@@ -134,12 +138,12 @@ def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
     assert cached[0].stat().st_mtime_ns == written
 
 
-def test_a_script_needs_no_main_guard(songs, write):
-    script = write(
-        "script.py", f"from lifeclef import bird\nprint(bird.train({str(songs)!r}, method='mfcc'))"
-    )
+def test_a_script_needs_no_main_guard(songs, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "cache"))  # so that workers are needed
+    training = f"bird.train({str(songs)!r}, method='mfcc-baseline')"
+    script = write("script.py", f"from lifeclef import bird\nprint({training})")
     output = subprocess.check_output([sys.executable, script], text=True)
-    assert output == "<bird model: mfcc, 6 species>\n"
+    assert output == "<bird model: mfcc-baseline, 6 species>\n"
 
 
 def test_ids_survive_from_sidecars_to_an_official_run(cli, songs, write, tmp_path):
@@ -152,7 +156,7 @@ def test_ids_survive_from_sidecars_to_an_official_run(cli, songs, write, tmp_pat
             f"<Genus>{genus}</Genus><Species>{species}</Species></Audio>",
         )
     cli("split", "data", "--out", "sets", "--protocol", "birdclef2014")
-    cli("bird", "train", "sets/train.csv", "--out", "model", "--method", "mfcc")
+    cli("bird", "train", "sets/train.csv", "--out", "model", "--method", "mfcc-baseline")
     cli("bird", "predict", "model", "sets/test.csv", "--out", "a.csv")
     cli("fuse", "a.csv", "a.csv", "--rule", "product", "--out", "b.csv")
     write("run.txt", cli("export", "b.csv", "--format", "birdclef2014").out)

@@ -84,7 +84,8 @@ def trained(request, data, tmp_path_factory):
 
     def train(out=None, *, workers):
         with pytest.MonkeyPatch.context() as patch:
-            score_on_two_folds(patch)
+            if task is not geo and (method.is_slow or method.uses_all_cores):
+                score_on_two_folds(patch)
             return task.train(sets.train, out, method=method, seed=3, workers=workers, **options)
 
     model = train(folder / "model", workers=2)

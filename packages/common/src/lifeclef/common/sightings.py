@@ -18,6 +18,7 @@ from lifeclef.common.media_search import find_paths
 from lifeclef.common.origin import Origin, read_origin
 from lifeclef.common.runs import names_of, read_run
 from lifeclef.common.tables import Data, MissingColumnError, Source, as_sources, describe, recode
+from lifeclef.common.values import as_flags, as_numbers
 
 Kind = Literal["rankings", "events", "boxes"]
 
@@ -26,7 +27,6 @@ _NUMBERS = ("probability", "unknown", "start", "end", "low", "high")
 _PLACE = ("frame", "x", "y", "width", "height")
 COLUMNS = (*_TEXT, *_NUMBERS, *_PLACE)
 NAME_COLUMN = {"rankings": "query", "events": "file", "boxes": "video"}
-_TRUE = ("true", "1", "vrai", "wahr", "verdadero")
 
 
 @dataclass(frozen=True)
@@ -133,11 +133,9 @@ def _with_ids(rows: pd.DataFrame, kind: Kind) -> pd.DataFrame:
             ids = ids.mask(is_lone, boxes)
     numbers = ["unknown", "time"] if kind == "boxes" else ["unknown"]
     for column in rows.columns.intersection(numbers):
-        rows = rows.assign(
-            **{column: pd.to_numeric(rows[column].str.replace(",", "."), errors="coerce")}
-        )
+        rows = rows.assign(**{column: as_numbers(rows[column])})
     if "accepted" in rows:
-        rows = rows.assign(accepted=rows["accepted"].str.lower().isin(_TRUE))
+        rows = rows.assign(accepted=as_flags(rows["accepted"]))
     return rows.assign(id=ids)
 
 

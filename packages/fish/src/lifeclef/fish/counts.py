@@ -1,9 +1,10 @@
 """The counts that baited and fixed camera surveys publish."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
+
+from lifeclef.common.values import as_numbers
 
 UNKNOWN = "unknown"
 MOMENT = ["species", "video", "frame"]
@@ -70,11 +71,6 @@ def count(
     return counts.assign(deployment=deployment, frames=frames)[list(COLUMNS)]
 
 
-def _numbers(cells: "pd.Series[Any]") -> "pd.Series[float]":
-    """The reader of boxes leaves the columns that it does not know as text."""
-    return pd.to_numeric(cells.replace(",", ".", regex=True), errors="coerce")
-
-
 def peaks(boxes: pd.DataFrame) -> pd.DataFrame:
     """Give, by species, a box of the first frame with the most, and their number as `fish`."""
     fish = boxes.groupby(MOMENT)["frame"].transform("size")
@@ -86,5 +82,5 @@ def counted_as(boxes: pd.DataFrame) -> "pd.Series[str]":
     """Give the name under which each box is counted."""
     is_unknown = boxes["species"] == ""
     if "unknown" in boxes:
-        is_unknown |= _numbers(boxes["unknown"]) > boxes["probability"]
+        is_unknown |= boxes["probability"] < as_numbers(boxes["unknown"])  # it may be text
     return boxes["species"].mask(is_unknown, UNKNOWN)
