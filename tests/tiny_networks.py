@@ -8,7 +8,7 @@ import torch
 from timm.models._hub import save_for_hf
 
 from lifeclef.bird.birdnet import Birdnet
-from lifeclef.bird.cnn import Cnn
+from lifeclef.bird.cnn import Cnn, TrainsSongs
 from lifeclef.bird.encoder import OwnEncoder
 from lifeclef.learn.method import Method
 from lifeclef.plant.cnn import FineTuned
@@ -66,5 +66,5 @@ def offline(method, folder, steps=4):
 
 def score_on_two_folds(patch):
     """Of the five. It halves the fits of a method, and an ensemble's fall to a quarter."""
-    for module in "learn.method", "bird.cnn":
-        patch.setattr(f"lifeclef.{module}.FOLDS", 2)
+    patch.setattr(Method, "folds", property(lambda method: 1 if method.is_slow else 2))
+    patch.setattr(TrainsSongs, "folds", 2)

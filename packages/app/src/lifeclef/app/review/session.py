@@ -13,6 +13,7 @@ from lifeclef.app.review.queues import Queues
 from lifeclef.app.review.retraining import Retraining
 from lifeclef.app.review.training_note import read_note
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.media import is_data
 from lifeclef.common.tables import Data, PathLike
 from lifeclef.learn.cache import digest, file_state
 from lifeclef.learn.model_folder import CARD, read_card
@@ -59,7 +60,7 @@ def open_session(
     exhibits = Exhibits(desk, labelled, note.examples)
     desk.store.create()
     known = {*desk.listed_species, *exhibits.species, *(card.species if card else ())}
-    files = sorted(desk.source.rglob("*")) if desk.source.is_dir() else [desk.source]
+    files = sorted(file for file in desk.source.rglob("*") if is_data(file.name)) or [desk.source]
     edition = digest(f"{[file_state(file) for file in files]} {desk.store.path} {labelled} {name}")
     return Session(
         desk,
