@@ -320,6 +320,25 @@ def test_a_tree_that_never_ends_is_refused(copy):
     refused(folder, "leads in a circle")
 
 
+@pytest.mark.parametrize(
+    ("task", "part", "name", "change"),
+    [
+        ("geo", "knn/neighbourhoods", "species", lambda species: species + 10_000),
+        ("geo", "knn/neighbourhoods", "species", lambda species: species - 1),
+        ("geo", "knn/neighbourhoods", "starts", lambda starts: np.r_[starts[:-1], 0]),
+        ("geo", "knn/neighbourhoods", "count", lambda count: np.array(5000)),
+        ("bird", "calibration", "scale", lambda scale: np.ones(1)),
+        ("bird", "calibration", "scale", lambda scale: np.array(np.nan)),
+    ],
+)
+def test_numbers_that_lead_nowhere_are_refused(copy, task, part, name, change):
+    path = (folder := copy(task)) / f"{part}.safetensors"
+    arrays = safetensors.numpy.load_file(path)
+    safetensors.numpy.save_file(arrays | {name: change(arrays[name])}, path)
+    seal(folder)
+    refused(folder, "do not fit each other|has the shape|are not numbers")
+
+
 def test_overwriting_replaces_the_old_model_and_nothing_else(copy, songs):
     ((folder := copy("bird")) / "notes.txt").write_text("mine")
     with pytest.raises(LifeclefError, match="already exists"):

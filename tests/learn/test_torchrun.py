@@ -82,9 +82,11 @@ def team(tmp_path_factory):
 def test_two_processes_tune_the_network_that_one_would(team):
     folder, _ = team
     alone, shared = tune(folder, "alone"), plant.load(folder / "shared", device="cpu")
+    fold = alone.findings.held_out.models[0][0].encoder.tuned  # which was taught a little less
     picture = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     ours, theirs = (model.scorer.encoder.tuned.network(picture) for model in (alone, shared))
-    assert ours == pytest.approx(theirs, abs=1e-3 * float(np.abs(ours).max()))
+    other = fold.network(picture)
+    assert np.linalg.norm(ours - theirs) < 0.01 * np.linalg.norm(ours - other)
 
 
 def test_each_makes_its_share_and_they_stop_and_resume_together(team, tmp_path):

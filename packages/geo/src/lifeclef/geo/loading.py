@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.features import Describer
@@ -40,7 +41,7 @@ def _try_out(model: GeoModel) -> None:
     describer, species = model.describer, len(model.species)
     site = describer.known_positions[:1]
     describer.kilometres_away(site, 1)
-    rates = model.mixture.rates(describer(Points.at(site)))
+    rates = model.mixture.rates(describer(Points.at(site, np.zeros(1, "datetime64[D]"))))
     if rates.shape != (1, species) or len(model.summary.usual) != species:
         raise ValueError(f"it names {species} species, and scores {rates.shape[-1]}")
     if not 0 < rates.sum() < float("inf"):

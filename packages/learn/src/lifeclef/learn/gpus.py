@@ -1,7 +1,6 @@
 """This machine's NVIDIA GPUs, found without torch, and how its processes share them."""
 
 import ctypes
-import getpass
 import os
 import sys
 import tempfile
@@ -71,7 +70,8 @@ def take_seat(gpus: Sequence[Gpu]) -> Gpu | None:
     """Give this process a GPU for as long as it lives, or None if all have their fill."""
     import filelock
 
-    folder = Path(tempfile.gettempdir(), f"lifeclef-gpus-{getpass.getuser()}")
+    user = "" if sys.platform == "win32" else os.getuid()  # there, each has a folder already
+    folder = Path(tempfile.gettempdir(), f"lifeclef-gpus-{user}")
     folder.mkdir(0o700, exist_ok=True)
     for seat in range(_MOST_SEATS):
         for gpu in (gpu for gpu in gpus if seat < gpu.seats):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 import safetensors.numpy
@@ -44,4 +44,8 @@ def save_weights(part: Any, path: Path) -> None:
 def load_weights(kind: type[Part], path: Path) -> Part:
     """Read what `save_weights` wrote."""
     tensors = safetensors.numpy.load_file(listed(path))
+    for name, annotation in get_type_hints(kind).items():
+        is_number = annotation in (int, float, float | None)
+        if name in tensors and is_number != (tensors[name].ndim == 0):
+            raise LifeclefError(f"{name} in {path.name} has the shape {tensors[name].shape}")
     return kind(**{name: array if array.ndim else array.item() for name, array in tensors.items()})

@@ -40,7 +40,7 @@ class Neighbourhoods(Predictor):
         weights = 1 / (distances + distances[:, -1:] / 10 + 1e-9)
         weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
         starts = np.arange(len(queries) + 1) * self.count
-        voters = csr_array((weights.ravel(), nearest.ravel(), starts), (len(queries), tree.n))
+        voters = _sparse(weights.ravel(), nearest.ravel(), starts, (len(queries), tree.n))
         votes: Floats = (voters @ self._presence).toarray()
         return votes
 
@@ -51,7 +51,16 @@ class Neighbourhoods(Predictor):
     @cached_property
     def _presence(self) -> csr_array:
         shape = len(self.places), len(self.frequencies)
-        return csr_array((np.ones(len(self.species), np.float32), self.species, self.starts), shape)
+        return _sparse(np.ones(len(self.species), np.float32), self.species, self.starts, shape)
+
+
+def _sparse(values: Floats, columns: Ints, starts: Ints, shape: tuple[int, int]) -> csr_array:
+    """SciPy trusts these indices with its memory, and they may come from a stranger's model."""
+    matrix = csr_array((values, columns, starts), shape)
+    is_outside = (matrix.indices < 0) | (matrix.indices >= shape[1])
+    if is_outside.any() or (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+        raise ValueError("its sites and species do not fit each other")
+    return matrix
 
 
 @dataclass(frozen=True)

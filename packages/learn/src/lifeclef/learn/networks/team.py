@@ -10,7 +10,6 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from functools import cache
 from typing import NoReturn, TypeVar
 
 import cloudpickle
@@ -25,26 +24,23 @@ Value = TypeVar("Value")
 
 _PATIENCE = timedelta(days=30)  # the first may decode for days; if it dies, the others see that
 
+_is_together = False
+
 
 def join(device: str) -> None:
     """Join the team. Only the first process returns: the others end when it does."""
-    rank = int(os.environ["RANK"])
-    if rank == 0:
-        _lead(device)
+    if distributed.is_initialized():  # by an earlier training, or by the user's own script
+        return
+    _connect(device)
+    if is_first():
+        atexit.register(_dismiss)
         return
     logging.getLogger("lifeclef").setLevel(logging.ERROR)
-    _connect(device)
-    _follow(own_device(device))
-
-
-def own_device(device: str) -> str:
-    """Give each process of a machine a GPU of its own, if it is to have one."""
-    is_any = device in (devices.AUTO, "cuda") and torch.cuda.is_available()
-    return f"cuda:{os.environ['LOCAL_RANK']}" if is_any else device
+    _follow(_own_device(device))
 
 
 def size() -> int:
-    return distributed.get_world_size() if distributed.is_initialized() else 1
+    return distributed.get_world_size() if _is_together else 1
 
 
 def is_first() -> bool:
@@ -82,30 +78,33 @@ def sum_gradients(tensors: Iterable[Tensor]) -> None:
 
 
 def break_up() -> None:
-    """Leave in the middle of shared work. The others' next exchange fails, which ends them."""
-    atexit.unregister(_dismiss)
-    distributed.destroy_process_group()
-
-
-@cache
-def _lead(device: str) -> None:
-    _connect(device)
-    atexit.register(_dismiss)
+    """Go on alone after a failure in shared work. The others end when this process does."""
+    global _is_together
+    _is_together = False
 
 
 def _connect(device: str) -> None:
+    global _is_together
     if device.startswith("cuda:"):
         raise devices.DeviceError("Under torchrun each process takes a GPU: use --device cuda.")
-    on_gpus = bool(devices.gpus_of(own := own_device(device))) and own != devices.AUTO
-    if on_gpus:
+    devices.gpus_of(own := _own_device(device))  # to fail if there are too few
+    if on_gpus := own != device:
         torch.cuda.set_device(own)
     has_nccl = on_gpus and distributed.is_nccl_available()
     distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_PATIENCE)
+    _is_together = True
+
+
+def _own_device(device: str) -> str:
+    """Give each process of a machine a GPU of its own, if it is to have one."""
+    is_any = device in (devices.AUTO, "cuda") and torch.cuda.is_available()
+    return f"cuda:{os.environ['LOCAL_RANK']}" if is_any else device
 
 
 def _dismiss() -> None:
-    from_first(b"")
-    distributed.destroy_process_group()
+    if _is_together:
+        from_first(b"")
+        distributed.destroy_process_group()
 
 
 def _follow(device: str) -> NoReturn:
