@@ -58,7 +58,7 @@ def answer_once(model: Model, features: Features) -> None:
     if model.novelty and model.novelty.can_adapt:
         model.novelty.in_stream(scored)
     probabilities = model.calibration.probabilities(scored.scores, strangeness)
-    if not np.isfinite(probabilities).all():
+    if not np.isfinite([probabilities, model.calibration.probabilities(scored.scores)]).all():
         raise ValueError("its probabilities are not numbers")
     model.calibration.accepts(probabilities[0, :-1], 1.0, np.arange(species))
     if model.whereabouts:
