@@ -1,5 +1,6 @@
 """What a model folder is, for any task."""
 
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def model_info(folder: PathLike) -> dict[str, Any]:
     if card.task not in TASKS:
         raise NewerModelError(folder, f"the task '{card.task}'")
     model = import_module(f"lifeclef.{card.task}").load(folder, device="cpu")
-    info: dict[str, Any] = vars(card) | {
+    info: dict[str, Any] = asdict(card) | {
         "parts": {name: (folder / name).stat().st_size for name in card.parts}
     }
     if card.task == "fish":
