@@ -29,8 +29,9 @@ def kept(name: str, make: Callable[[Path], Program]) -> Path:
     if not path.exists():
         print(f"Making {path}.", flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as scratch:
-            run(make(path), Path(scratch))
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            run(make(made := Path(scratch, name)), Path(scratch))
+            made.rename(path)  # only what is whole is kept
     return path
 
 

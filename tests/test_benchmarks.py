@@ -79,3 +79,16 @@ def test_each_run_has_a_new_cache_and_output_and_no_limit_on_threads(module, tmp
     assert [bench.run(program).output for _ in range(2)] == ["None\n"] * 2
     with pytest.raises(RuntimeError, match="no such thing"):
         bench.run(module("programs").Program([sys.executable, "-c", "exit('no such thing')"]))
+
+
+def test_a_model_is_made_once_and_kept_only_if_whole(module, tmp_path, monkeypatch):
+    monkeypatch.setenv("LIFECLEF_BENCH_MODELS", str(tmp_path / "models"))
+    kept, program = module("inputs").kept, module("programs").Program
+
+    def making(text, status):
+        return lambda out: program(["sh", "-c", f'echo {text} > "$0"; exit {status}', out])
+
+    with pytest.raises(RuntimeError):
+        kept("model", making("half", 1))
+    assert kept("model", making("first", 0)).read_text() == "first\n"
+    assert kept("model", making("second", 0)).read_text() == "first\n"
