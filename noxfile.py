@@ -23,7 +23,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Every test. Those on real data need LIFECLEF_DATA."""
-    options = session.posargs or ("--numprocesses=2", "--dist=loadfile")
+    options = session.posargs or ("--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder")
     session.run("pytest", *options, env=ONE_CORE | COMPILE_ONCE)
 
 

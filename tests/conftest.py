@@ -13,6 +13,22 @@ from lifeclef.bird.synthetic import write_species_folders
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# These start first, so that neither core is left alone with one of them at the end.
+LONGEST_FILES = (
+    "test_cluster",
+    "test_contract",
+    "test_docs",
+    "test_features",
+    "test_methods",
+    "test_resume",
+    "test_review_in_chromium",
+    "test_torchrun",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

@@ -51,7 +51,7 @@ def video(reef):
 
 @pytest.fixture(scope="module")
 def boxes(model, video):
-    return model.detect(video)
+    return model.detect(video, workers=2)  # a lone video is shared among threads
 
 
 def frames_of(video, size=synthetic.SIZE):
