@@ -159,6 +159,11 @@ PAST = {
         limits.DEPTH,
     ),
     "deep polygon": (text("a.wkt", "GEOMETRYCOLLECTION(" * 10**5), within, limits.DEPTH),
+    "key frames": (
+        text("a.xml", '<video><keyFrame start="0" end="999999999"/></video>'),
+        read_boxes,
+        limits.LISTED_FRAMES,
+    ),
     "members": (archive("a.zip", members=250_001), geo.prepare, limits.ARCHIVE_MEMBERS),
     "unpacked": (archive("a.zip", 10**11, 10**12), geo.prepare, limits.UNPACKED_BYTES),
     "packing": (archive("a.zip", 10**6, 10**9), geo.prepare, limits.PACKING),

@@ -148,3 +148,21 @@ def test_one_video_may_be_the_data(tmp_path, write):
     video = write("bare.mp4")
     files = read_fieldwork(write_reef(tmp_path), data=video).files
     assert files[["name", "path", "seconds"]].to_numpy().tolist()[1] == ["bare.mp4", str(video), 60]
+
+
+@pytest.mark.parametrize(
+    ("day", "time"),
+    [("2024-05-21 00:00:00", "06:30"), ("45433", "0,270833333"), ("45433.270833333", "")],
+)
+def test_a_time_is_read_as_spreadsheets_write_it(day, time):
+    sites = pd.DataFrame({"folder": ["."], "date": day, "time": time})
+    rows = read_fieldwork(events("a.wav"), deployments=sites).rows
+    assert as_iso(rows).tolist() == ["2024-05-21T06:31:00"]
+
+
+def test_an_ambiguous_date_of_a_deployment_matters_only_to_files_without_their_own():
+    sites = pd.DataFrame({"folder": ["."], "date": "03/04/2020"})
+    rows = read_fieldwork(events("20200405_233000.wav"), deployments=sites).rows
+    assert as_iso(rows).tolist() == ["2020-04-05T23:31:00"]
+    with pytest.raises(LifeclefError, match="03/04/2020 may have its day or its month first"):
+        read_fieldwork(events("a.wav"), deployments=sites)

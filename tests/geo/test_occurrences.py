@@ -229,3 +229,14 @@ def test_ambiguous_dates_stop_only_what_depends_on_them(tmp_path):
     assert pd.read_csv(tmp_path / "clean.csv")["date"].tolist() == ["03/04/2020", "05/04/2020"]
     with pytest.raises(LifeclefError, match="03/04/2020 may have its day or its month first"):
         _ = prepared.points.days
+
+
+def test_a_model_that_knows_no_dates_predicts_for_ambiguous_ones():
+    model = geo.train(table(species=["a", "a", "b"] * 20), method="frequency")
+    run = model.predict(table(id=["007"], date="03/04/2020"), top=1)
+    assert run[["query", "species"]].to_numpy().tolist() == [["007", "a"]]
+
+
+def test_na_is_no_species_where_r_wrote_it_for_other_gaps_too():
+    prepared = geo.prepare(table(species=["NA", "Abies alba"], count=["1", "NA"]))
+    assert reasons(prepared) == {"1": "not named to species"}

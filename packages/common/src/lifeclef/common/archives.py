@@ -5,9 +5,11 @@ import zipfile
 from pathlib import Path
 
 from lifeclef.common import limits, media
+from lifeclef.common.errors import LifeclefError
 
 _WIDE_END = b"PK\x06\x06"  # the record that counts the members, if there are over 65,535
 _COUNT = slice(32, 40)
+_ENCRYPTED, _DEFLATE_64 = 1, 9  # `zipfile` reads neither
 _TAIL_BYTES = 66_000  # the closing records, and the longest comment
 
 
@@ -23,9 +25,11 @@ def open_archive(path: Path) -> zipfile.ZipFile:
     try:
         limits.UNPACKED_BYTES.check(unpacked_bytes(archive), path)
         for member in archive.infolist():
+            if member.flag_bits & _ENCRYPTED or member.compress_type == _DEFLATE_64:
+                raise LifeclefError(f"{path} has a password, or Windows' own packing. Unpack it.")
             if member.file_size > limits.SMALL_MEMBER:
                 limits.PACKING.check(member.file_size / max(1, member.compress_size), path)
-    except limits.LimitError:
+    except LifeclefError:
         archive.close()
         raise
     return archive

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from lifeclef.common import media
+from lifeclef.common import limits, media
 from lifeclef.common.documents import read_json
 from lifeclef.common.errors import LifeclefError
 
@@ -29,6 +29,7 @@ def read_json_table(path: Path) -> pd.DataFrame:
         raise LifeclefError(
             f"{path} is no table: it is not Xeno-canto's, a list of rows, or names by id."
         )
+    limits.COLUMNS.check(len(set().union(*document)), path)
     rows = pd.DataFrame([_flat(row) for row in document], dtype="str").fillna("")
     is_xeno_canto = {"id", "gen", "sp"} <= set(rows)
     return _with_recordings(rows, path.parent) if is_xeno_canto else rows

@@ -50,13 +50,13 @@ CHANNELS = Limit(256, "channels", _DAMAGED)
 METADATA_BYTES = Limit(10_000_000, "bytes", "keep only the metadata")  # real sidecars have 1,000
 XML_BYTES = Limit(200_000_000, "bytes", _SPLIT)
 JSON_BYTES = Limit(2_000_000_000, "bytes", _SPLIT)  # all of COCO's training set has 470 million
-DEPTH = Limit(100, "levels of nesting", "no format that is read needs ten")
+DEPTH = Limit(100, "levels of nesting", "real files have fewer than ten")
 
 # GBIF adds a file for each data set that a download draws on, and has about 120,000.
 ARCHIVE_MEMBERS = Limit(250_000, "members", "unpack it, and give the table")
 UNPACKED_BYTES = Limit(500_000_000_000, "bytes when unpacked", "download less at a time")
 # Tables pack to between a third and a fiftieth. Only members above `SMALL_MEMBER` bytes count.
-PACKING = Limit(250, "bytes packed into each of its own", "no real table packs so well")
+PACKING = Limit(250, "times its size when unpacked", "no real table packs so well")
 SMALL_MEMBER = 50_000_000
 WORKBOOK_BYTES = Limit(2_000_000_000, "bytes when unpacked", "save it as CSV")
 
@@ -64,6 +64,9 @@ COLUMNS = Limit(20_000, "columns", "give it a row for each record")  # Excel has
 CELL_CHARACTERS = Limit(1_000_000, "characters in a cell or a header", "close any quotation mark")
 # Sheets, and text whose rows differ in length, are filled up to a rectangle.
 FILLED_CELLS = Limit(100_000_000, "cells", "delete whatever lies far to the right of the table")
+
+MOST_SECONDS = 10_000_000  # into a recording, at which an event may end: four months
+LISTED_FRAMES = Limit(10_000_000, "annotated frames", "that would be four days of video")
 
 
 def check_sound(rate: int, channels: int) -> None:

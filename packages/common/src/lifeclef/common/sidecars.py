@@ -25,7 +25,7 @@ def read_sidecar(path: str) -> dict[str, str]:
     """Read a sidecar of any edition into our columns. Any other kind of XML gives none."""
     try:
         text = decode(_content(path))
-        return _read_by_layout(text) or _columns(parse_xml(text))
+        return _read_by_layout(text) or dict(_leaves(parse_xml(text)))
     except (limits.LimitError, OSError, ValueError) as error:
         raise LifeclefError(f"its sidecar {Path(path).name} cannot be read: {error}") from error
 
@@ -41,10 +41,6 @@ def _content(path: str) -> bytes:
         return content
     limits.METADATA_BYTES.check(Path(path).stat().st_size)
     return Path(path).read_bytes()
-
-
-def _columns(root: Element) -> dict[str, str]:
-    return dict(_leaves(root))
 
 
 def _leaves(root: Element) -> list[tuple[str, str]]:

@@ -1,7 +1,8 @@
 """Clock readings as local times."""
 
+import re
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,13 @@ import pandas as pd
 from lifeclef.app.fieldwork.deployments import find_zone
 from lifeclef.common.dates import day_readings, sure_days
 
+_DAY_SECONDS = 86_400
 _TIME = (
     r"(?i)(?:^|[T ])(?P<hour>[01]?\d|2[0-3])[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)[.,\d]*)?"
     r" ?(?P<half>[ap]m)? ?(?:(?P<utc>Z|UTC$)|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
 )
+# A share of a day, alone or after the day's number; or a date's own midnight, before its time.
+_AS_SPREADSHEET = r"(?:^\d{5}| 0)[.,](\d+)$| 0?0:00(?::00)?(?= \d)"
 
 
 def read_times(texts: "pd.Series[str]", needed: "pd.Series[bool] | None" = None) -> pd.DataFrame:
@@ -27,12 +31,14 @@ def read_times(texts: "pd.Series[str]", needed: "pd.Series[bool] | None" = None)
     2 2024-05-02 00:00:00     False     NaN
     3                 NaT     False     NaN
     """
-    dates = texts.str.replace(r"^(\d{5}) .*", r"\1", regex=True)  # a spreadsheet's count of days
+    dates = texts.str.replace(
+        r"^(\d{5})[ .,].*", r"\1", regex=True
+    )  # a spreadsheet's count of days
     readings = day_readings(dates)
     if needed is not None:
         readings[~needed.to_numpy()] = np.datetime64("NaT")
     days = pd.Series(sure_days(readings), texts.index).astype("datetime64[ns]")
-    parts = texts.str.extract(_TIME)
+    parts = texts.str.strip().str.replace(_AS_SPREADSHEET, _as_clock, regex=True).str.extract(_TIME)
     numbers = parts[["hour", "minute", "second", "hours", "minutes"]].astype(float).fillna(0)
     half = parts["half"].str.lower()
     hours = numbers["hour"].where(half.isna(), numbers["hour"] % 12 + 12 * (half == "pm"))
@@ -45,6 +51,13 @@ def read_times(texts: "pd.Series[str]", needed: "pd.Series[bool] | None" = None)
             "offset": offset.where(parts["sign"].notna() | parts["utc"].notna()),
         }
     )
+
+
+def _as_clock(match: re.Match[str]) -> str:
+    if not match[1]:
+        return ""
+    seconds = min(round(float(f".{match[1]}") * _DAY_SECONDS), _DAY_SECONDS - 1)
+    return f" {timedelta(seconds=seconds)}"
 
 
 def localise(

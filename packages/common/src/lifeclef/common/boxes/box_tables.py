@@ -16,7 +16,6 @@ BOX = ["x", "y", "width", "height"]
 COLUMNS = ("video", "frame", "track", *BOX, "species", "optional")
 NO_TRACK = -1
 NO_NAME = "unknown"  # for formats in which every box needs a species; it is read as none
-MOST_LISTED_FRAMES = 10_000_000  # four days of video
 _NOTHING = ("", "0", "0.0", "0,0")
 _NEEDED = ("frame", *BOX)
 

@@ -12,7 +12,6 @@ from lifeclef.common import documents, limits
 from lifeclef.common.annotations import Annotations
 from lifeclef.common.boxes.box_tables import (
     BOX,
-    MOST_LISTED_FRAMES,
     NO_TRACK,
     boxes_from_cells,
     frame_numbers,
@@ -51,7 +50,7 @@ def parse_xml(path: Path) -> Annotations:
             for fish in frame.iter("object")
             if fish.get("objecttype", "fish").lower() == "fish"  # the rest is scenery
         ]
-        key_frames = _key_frames(root)
+        key_frames = _key_frames(root, path)
     except (LookupError, ValueError) as error:
         raise LifeclefError(f"{path} cannot be read as FishCLEF XML: {error}.") from error
     rows = pd.DataFrame(boxes, range(1, len(boxes) + 1), ["frame", *_ATTRIBUTES], dtype="str")
@@ -76,14 +75,13 @@ def _describe(fish: Element) -> list[str]:
     return list(cells.values())
 
 
-def _key_frames(root: Element) -> list[int] | None:
+def _key_frames(root: Element, path: Path) -> list[int] | None:
     """Give the frames that Fish4Knowledge says were annotated. Others outline scenery."""
     spans = [
         range(int(span.attrib["start"]), int(span.attrib["end"]) + 1)
         for span in root.iter("keyframe")
     ]
-    if sum(map(len, spans)) > MOST_LISTED_FRAMES:
-        raise ValueError(f"it has more than {MOST_LISTED_FRAMES:,} key frames")
+    limits.LISTED_FRAMES.check(sum(map(len, spans)), path)
     return [frame for span in spans for frame in span] if spans else None
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lifeclef.common.annotations import Annotations
-from lifeclef.common.boxes.box_tables import MOST_LISTED_FRAMES, boxes_from_cells
+from lifeclef.common.boxes.box_tables import boxes_from_cells
+from lifeclef.common.limits import LISTED_FRAMES
 from lifeclef.common.tables import Table, read_headerless
 from lifeclef.common.values import LIKE_A_NUMBER
 
@@ -24,5 +25,5 @@ def parse_mot(path: Path) -> Annotations:
     rows = table.rows.assign(**{name: table.numbers(name) - 1 for name in ("frame", "x", "y")})
     if np.isin(score := table.numbers("score"), (-1, 0, 1)).all():  # in truth, 0 means "ignore"
         rows = rows.drop(columns="score").assign(optional=np.where(score == 0, "1", "0"))
-    table.refuse(rows["frame"] >= MOST_LISTED_FRAMES, "frame", "which is days of video.")
+    table.refuse(rows["frame"] >= LISTED_FRAMES.most, "frame", "which is days of video.")
     return boxes_from_cells(Table(rows, table.source, table.unit), range(int(rows["frame"].max())))

@@ -7,12 +7,12 @@ from lifeclef.common.annotations import UNNAMED, Annotations
 from lifeclef.common.arrays import Floats
 from lifeclef.common.columns import EVENTS, column_key, find_columns
 from lifeclef.common.errors import LifeclefError, list_some
+from lifeclef.common.limits import MOST_SECONDS
 from lifeclef.common.tables import Source, Table, named_species, read_table, without_no_values
 from lifeclef.common.values import as_numbers
 
 COLUMNS = ("file", "start", "end", "species", "low", "high")
 WINDOW_SECONDS = 5  # the grid of BirdCLEF and Kaggle
-MOST_SECONDS = 10_000_000  # four months
 NO_CALL = "nocall"
 _CLOCK = r"^(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)$"
 _MARKS_SEEN = 1_000

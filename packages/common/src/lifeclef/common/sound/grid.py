@@ -8,10 +8,11 @@ import pandas as pd
 from lifeclef.common.arrays import Bools, Floats, Ints, sum_by
 from lifeclef.common.errors import counted
 from lifeclef.common.figures import Figure, Mean, MeanOverSpecies
+from lifeclef.common.limits import MOST_SECONDS
 from lifeclef.common.pairing import Pairing
 from lifeclef.common.rankings import Rankings
 from lifeclef.common.sound import spans
-from lifeclef.common.sound.event_tables import MOST_SECONDS, WINDOW_SECONDS
+from lifeclef.common.sound.event_tables import WINDOW_SECONDS
 
 log = logging.getLogger(__name__)
 

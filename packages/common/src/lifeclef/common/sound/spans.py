@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from lifeclef.common.arrays import Array, Ints, count_within, first_of_each
-from lifeclef.common.sound.event_tables import MOST_SECONDS, WINDOW_SECONDS
+from lifeclef.common.limits import MOST_SECONDS
+from lifeclef.common.sound.event_tables import WINDOW_SECONDS
 
 TICKS = 1000  # a second's; whole numbers keep spans that only touch from overlapping
 _LANE = 4 * MOST_SECONDS * TICKS
