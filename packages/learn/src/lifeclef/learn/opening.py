@@ -10,6 +10,7 @@ import numpy as np
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn import devices, model_folder
 from lifeclef.learn.model_folder import Card
+from lifeclef.learn.onnx_checks import check_network
 from lifeclef.learn.weights import only_listed
 
 Loaded = TypeVar("Loaded")
@@ -59,8 +60,6 @@ def _cause(error: Exception) -> str:
 
 def _check_networks(folder: Path, card: Card) -> None:
     for name in (name for name in card.parts if name.endswith(".onnx")):
-        from lifeclef.learn.onnx_checks import check_network  # onnx is slow to import
-
         check_network(folder / name)
 
 
