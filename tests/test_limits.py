@@ -203,6 +203,20 @@ def test_a_recording_of_one_hertz_is_not_inflated(tmp_path, kind):
         samples(sound(1, kind=kind)(tmp_path))
 
 
+def test_a_far_cell_in_an_open_document_is_refused(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    gap = '<table:table-cell table:number-columns-repeated="16000"/>'
+    rows = (
+        f'<table:table-row table:number-rows-repeated="100000">{cell}{gap}{cell}</table:table-row>'
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    with pytest.raises(LifeclefError, match=f"max {limits.FILLED_CELLS.most}"):
+        read_records(tmp_path / "a.ods")
+
+
 def test_what_users_really_bring_is_within_the_limits(tmp_path, write):
     assert samples(sound(500_000)(tmp_path)) == 0.6 * 22_050
     assert read_species_list(workbook("XFD1048576", None)(tmp_path)) == ["Abies alba"]

@@ -1,5 +1,6 @@
 """A workbook's sheets as rows of text."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -47,9 +48,12 @@ def read_sheets(path: Path) -> Iterator[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
+        limits.WORKBOOK_BYTES.check(path.stat().st_size, path)
         if zipfile.is_zipfile(path):
             _check_size(path)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        # Excel's files are often misnamed, but only by name does calamine say why it refuses one.
+        source = path if path.suffix.lower() == ".ods" else io.BytesIO(path.read_bytes())
+        with CalamineWorkbook.from_object(source) as workbook:
             names = [
                 sheet.name
                 for sheet in workbook.sheets_metadata

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from lifeclef.common.media import is_data
 from lifeclef.learn.cache import cache_folder, digest, file_state, is_whole, sealed
 from lifeclef.learn.method import Credit
 from lifeclef.learn.onnx_network import OnnxNetwork
@@ -55,7 +56,7 @@ def kept_in_cache(
     """
     import filelock
 
-    local_files = sorted(Path(backbone).glob("*")) if Path(backbone).is_dir() else []
+    local_files = sorted(path for path in Path(backbone).glob("*") if is_data(path.name))
     key = digest(repr([backbone, recipe, *map(file_state, local_files)]))
     folder = cache_folder() / "networks" / key
     folder.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.media import list_files
 from lifeclef.common.outputs import refuse_existing, staged_folder
 from lifeclef.learn.cache import checksum, digest
 from lifeclef.learn.cache_space import cache_root
@@ -92,8 +93,7 @@ def open_card(folder: Path, task: str) -> Card:
 
 def checksums(folder: Path) -> dict[str, str]:
     """Give the SHA-256 of each file below a folder."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): checksum(path) for path in files}
+    return {name: checksum(folder / name) for name in list_files(folder)}
 
 
 def write_card(card: Card, folder: Path) -> None:
