@@ -29,7 +29,7 @@ from lifeclef.fish import task as fish_task
 from lifeclef.geo.methods import Blend, GaussianProcess, Neighbours
 from manual_files import write_files
 from manual_pages import PAGES, Command, commands_in
-from tiny_networks import offline
+from tiny_networks import offline, score_on_two_folds
 
 CLI = typer.main.get_command(app)
 METHODS = {
@@ -97,8 +97,9 @@ def reader(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for task, name in ("bird", "fused"), ("plant", "frozen"), ("fish", "quick"):
             patch.setitem(METHODS[task], name, offline(METHODS[task][name], networks))
+        score_on_two_folds(patch)
         patch.setitem(geo.METHODS, "blend", Blend((GaussianProcess(steps=2), Neighbours())))
-        brief = replace(fish_task.DETECTOR_SCHEDULE, epochs=0, least_steps=DETECTOR_STEPS)
+        brief = replace(fish_task.DETECTOR_SCHEDULE.lasting(DETECTOR_STEPS), batch=6)
         patch.setattr(fish_task, "DETECTOR_SCHEDULE", brief)
         patch.setattr(server, "serve", confirm_some)
         patch.setattr(
