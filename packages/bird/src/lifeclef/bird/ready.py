@@ -29,9 +29,8 @@ def own_birdnet(folder: Path) -> BirdnetFiles | None:
         folder, (path.relative_to(folder).as_posix() for path in vars(files).values())
     )
     try:
-        listener = BirdnetListener(TfliteNetwork(files.network))
-        logits = listener.describe([np.ones(listener.samples, np.float32)])["logits"]
-        if len(logits) != len(classes := files.classes()) or not all(a.strip() for a, _ in classes):
+        classes, width = files.classes(), TfliteNetwork(files.network).output_width
+        if width != len(classes) or not all(name.strip() for name, _ in classes):
             raise ValueError("its labels are not those of its network")
     except Exception as error:  # the runtime has its own kinds
         raise damaged(folder, error) from error

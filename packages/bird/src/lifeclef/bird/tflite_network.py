@@ -46,6 +46,10 @@ class TfliteNetwork(NetworkFile):
     def output_names(self) -> list[str]:
         return [output["name"] for output in self._outputs]
 
+    @property
+    def output_width(self) -> int:
+        return int(self._outputs[0]["shape"][-1])
+
     def run(self, inputs: Array) -> list[Array]:
         self._interpreter.set_tensor(self._input, inputs)
         self._interpreter.invoke()
