@@ -48,6 +48,15 @@ class User:
 
         return status(listed), status("99999999")
 
+    def expects(self, test_set, picture):
+        def status(query):
+            run = self.write("run.txt", f"{query} Acer opalus 1 0.5\n")
+            return self.cli(
+                "validate", run, "--protocol", "imageclef2011", "--truth", test_set
+            ).status
+
+        return status(picture), status("0.jpg")
+
     def translates(self, names, class_id, species):
         truth = self.write("truth.csv", f'query,species\na,"{species}"\nb,{class_id}\n')
         return self.scores_against(truth, "a", class_id, "--names", names)
@@ -204,6 +213,7 @@ JOBS = {
         "plant/plantclef2025/class_mapping.txt": ["1355868", (0, 1)],
         "plant/plantnet300k/plantnet300K_species_names.json": ["1355920", (0, 1)],
     },
+    User.expects: {"plant/imageclef2011/blind_test": ["1046.jpg", (0, 1)]},
     User.translates: {
         "geo/glc2019/SpeciesTable.csv": ["29974", "Quercus ilex", (2, 1)],
         "geo/glc2022/species_details.csv": ["1", "Cucurbita maxima", (2, 1)],
