@@ -6,9 +6,11 @@ another page's command writes has that command run first, and no command runs tw
 
 import doctest
 import gc
+import pickle
 import re
 import tempfile
 from collections import defaultdict
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -80,6 +82,22 @@ class Reader:
         names.update(example.globs)
 
 
+class InProcessWorker:
+    """Starting a process for each command would cost more than these few files do."""
+
+    def __init__(self, work):
+        self.work, self.started = pickle.loads(work), Future()
+        self.started.set_result(None)
+
+    def submit(self, item, patience):
+        future = Future()
+        future.set_result(self.work(item))
+        return future
+
+    def stop(self):
+        pass
+
+
 def confirm_some(session, port, open_browser):
     """Stand in for the server, which would wait, and for a person at its page."""
     for claim in range(min(3, len(session.desk.claims))):
@@ -107,7 +125,8 @@ def reader(tmp_path_factory):
         )  # the demo's
         patch.setattr(tempfile, "tempdir", str(networks))  # where the demo writes
         patch.setenv("LIFECLEF_CACHE", str(networks / "cache"))  # which a page may clear
-        patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # a worker costs more than these few files
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+        patch.setattr("lifeclef.learn.workers.LocalWorker", InProcessWorker)
         patch.chdir(folder)
         yield Reader()
     gc.unfreeze()  # which `review` froze
