@@ -166,7 +166,9 @@ def test_a_soundscape_is_scanned_and_cut_into_lessons_as_its_file(bird_model, tm
     assert found["time"][0].startswith("2024-05-01T05:30")
     events = read_events(path.with_suffix(".txt"))[["start", "end", "species"]]
     with bird.TASK.stand_ins(None) as standing:
-        ours = bird.TASK.read_labelled(standing.files((*sound, events), labelled=True))
+        frame = pd.DataFrame({"sound": [(*sound, events)], "author": "Ann"})
+        ours = bird.TASK.read_labelled(standing.files(frame, labelled=True))
+    assert set(ours["author"]) == {"Ann"}
     theirs = bird.TASK.read_labelled(path.with_suffix(".txt"))
     assert ours["species"].tolist() == theirs["species"].tolist() != []
     for clips in zip(ours["path"], theirs["path"], strict=True):
@@ -270,7 +272,7 @@ def test_labels_in_the_place_of_the_folder_are_explained(task, arrays):
 
 
 def test_any_name_stays_inside_the_folder(scratch):
-    names = ["../../up", "/root", "a\\b:c*?", "", ".", "x" * 500, "\0", "a.png", "a.jpg"]
+    names = ["../../up", "/root", "a\\b:c*?", "", ".", "é" * 500, "\0", "a.png", "a.jpg"]
     with stand_ins(write_picture) as standing:
         (table,) = standing.files(dict.fromkeys(names, PIXELS))
         assert sorted(map(Path, table["path"])) == sorted(scratch.rglob("*.tif"))

@@ -12,9 +12,11 @@ from types import ModuleType
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from PIL import Image
 
 import lifeclef
-from lifeclef import geo
+from lifeclef import bird, geo
 from lifeclef.common.evaluation import evaluate
 from lifeclef.common.splits import split
 from lifeclef.geo.synthetic import write_country
@@ -157,3 +159,14 @@ def test_a_record_gets_the_same_answer_alone_as_in_a_batch_with_its_label(traine
         batch, alone = scorer.score(records), scorer.score(records[2:])
         assert batch.scores[2:] == pytest.approx(alone.scores, abs=1e-4)
         assert batch.embeddings[2:] == pytest.approx(alone.embeddings, abs=1e-4)
+
+
+def test_an_array_gets_the_same_answer_as_its_file_or_row(trained):
+    last = trained.test.tail(1)
+    if trained.task is geo:
+        table = last[["latitude", "longitude"]].astype(float)
+        array, expected = table.to_numpy(), trained.model.predict(table, workers=1)
+    else:
+        path, expected = last["path"].item(), trained.run.tail(len(trained.model.species))
+        array = soundfile.read(path) if trained.task is bird else np.asarray(Image.open(path))
+    assert_same(expected.assign(query="0"), trained.model.predict(array, workers=1))

@@ -64,6 +64,6 @@ def write_country(folder: Path, sites: int = 400, seed: int = 0) -> None:
         "species": np.array(list(chances))[species],
         "latitude": north[site],
         "longitude": east[site],
-        "date": np.datetime_as_string(np.datetime64("2024-01-01") + days[site]),
+        "date": np.datetime_as_string(np.datetime64("2024-01-01") + days[site].astype("m8[D]")),
     }
     write_csv(pd.DataFrame(table), folder / "occurrences.csv")

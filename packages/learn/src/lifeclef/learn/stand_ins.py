@@ -27,7 +27,8 @@ from lifeclef.learn.workers import Cluster, Workers
 Writer = Callable[[Any, str], Path]
 
 _NAMING = ["file", "video", "path"]  # in annotations, the columns that say whose they are
-_LONGEST_STEM = 60  # characters, of up to four bytes each
+_OF_THE_RECORDING = ["observation", "author", "date", "latitude", "longitude"]
+_LONGEST_STEM = 150  # bytes
 
 
 @dataclass
@@ -60,7 +61,8 @@ class StandIns:
         for row, (query, one) in enumerate(zip(listing.rows["query"], listing.arrays, strict=True)):
             try:
                 if labelled and is_annotated(one):
-                    annotations.append(self._annotated(one, self._stem(query)))
+                    known = listing.rows.iloc[row].filter(_OF_THE_RECORDING)
+                    annotations.append(self._annotated(one, self._stem(query), known))
                 elif isinstance(one, str | os.PathLike):
                     paths[row] = os.fspath(one)
                 else:
@@ -70,14 +72,16 @@ class StandIns:
         rows = listing.rows.iloc[list(paths)].assign(path=list(paths.values()))
         return [rows, *annotations] if paths else [*annotations]
 
-    def _annotated(self, one: tuple[Any, float, object], stem: str) -> Path:
+    def _annotated(
+        self, one: tuple[Any, float, object], stem: str, known: "pd.Series[Any]"
+    ) -> Path:
         """Write a recording with its annotations beside it, and give those."""
         if self.write_annotated is None or not isinstance(rows := one[2], pd.DataFrame):
             raise LifeclefError("only sounds and videos have annotations, and in a data frame")
         if (rows.filter(_NAMING).nunique() > 1).any():
             raise LifeclefError("its annotations name several files: give only its own")
         name, table = self.write_annotated(one, stem).name, Path(f"{stem}.csv")
-        write_csv(rows.assign(**dict.fromkeys(_NAMING, name)), table)
+        write_csv(rows.assign(**dict.fromkeys(_NAMING, name), **dict(known)), table)
         return table
 
     def _stem(self, query: str) -> str:
@@ -85,7 +89,8 @@ class StandIns:
         parent, _, name = query.replace("\\", "/").rpartition("/")
         stem, suffix = media.split_suffix(name)
         stem = stem if suffix in media.MEDIA | media.VIDEOS else name
-        stem = re.sub(r"[^\w #$()+-]", "_", stem)[-_LONGEST_STEM:] or "_"
+        stem = re.sub(r"[^\w #$()+-]", "_", stem or "_")
+        stem = stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
         self._uses[parent, stem.casefold()] += 1
         key = parent, self._uses[parent, stem.casefold()]
         if key not in self._folders:
