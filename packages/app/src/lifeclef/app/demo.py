@@ -27,7 +27,7 @@ _STEPS = {
     "plant": tuple(step.format(task="plant", options=" --method shape") for step in _OF_FILES),
     "fish": (
         "fish train synthetic --out model --method colour",
-        "fish detect model videos --out detections.csv",
+        "fish detect model videos --out detections.csv --unknown-share 0",  # all six are known
         "evaluate detections.csv videos",
         "fish draw detections.csv videos/synthetic-0-0.mp4 --out named.mp4",
     ),
@@ -53,7 +53,7 @@ def _write_data(task: str, folder: Path) -> None:
     write = synthetic.write_country if task == "geo" else synthetic.write_species_folders
     write(folder / "synthetic")
     if task == "fish":
-        synthetic.write_videos(folder / "videos", count=1)
+        synthetic.write_videos(folder / "videos", count=1, frames=120, is_calm=True)
     if task == "bird":
         synthetic.write_soundscape(folder / _SOUNDSCAPE)
 

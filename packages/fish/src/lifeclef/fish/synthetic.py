@@ -81,18 +81,23 @@ def write_species_folders(folder: Path, each: int = 15, seed: int = 0) -> None:
             )
 
 
-def write_videos(folder: Path, count: int = 4, frames: int = 100, seed: int = 0) -> None:
-    """Write videos in which fish swim past, each with its FishCLEF XML."""
+def write_videos(
+    folder: Path, count: int = 4, frames: int = 100, seed: int = 0, *, is_calm: bool = False
+) -> None:
+    """Write videos in which fish swim past, each with its FishCLEF XML.
+
+    In a calm one, each species passes once, and no fish meets another.
+    """
     random = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
         path, truth = folder / f"synthetic-{seed}-{number}.mp4", ElementTree.Element("video")
-        write_video(path, _swim(frames, truth, random), SIZE)
+        write_video(path, _swim(frames, truth, random, is_calm), SIZE)
         ElementTree.ElementTree(truth).write(path.with_suffix(".xml"))
 
 
 def _swim(
-    frames: int, truth: ElementTree.Element, random: np.random.Generator
+    frames: int, truth: ElementTree.Element, random: np.random.Generator, is_calm: bool
 ) -> Iterator[tuple[float, Array]]:
     """Yield each frame's time and pixels, and note its fish in `truth`."""
     reef, (width, height) = _reef(random), SIZE
@@ -100,6 +105,10 @@ def _swim(
     entries = random.permutation(np.linspace(-20, frames - 20, len(names)))
     lengths, speeds = random.uniform((24, 3.5), (38, 6), (len(names), 2)).T
     lanes, headings = random.uniform(0.15, 0.85, len(names)), random.choice([-1, 1], len(names))
+    if is_calm:  # they come in turn, all from the left
+        names, entries = list(FISH), np.linspace(0, frames - 45, len(FISH))
+        lanes, speeds = np.resize([0.18, 0.5, 0.82], len(FISH)), np.full(len(FISH), 5.0)
+        headings = np.ones(len(FISH), int)
     for frame in range(frames):
         pixels, listed = reef.copy(), ElementTree.SubElement(truth, "frame", id=str(frame))
         for track, name in enumerate(names):
