@@ -107,7 +107,7 @@ def test_copies_in_a_mapping_are_one_observation_and_are_cached_once(crops, tmp_
     model = fish.train(twice, method="colour", **ALONE)
     assert model.species == tuple(twice)
     assert (model.validation.records, model.validation.observations) == (16, 8)
-    assert len(list(tmp_path.glob("features/*/*/*"))) == 8
+    assert len(list(tmp_path.glob("**/features/*/*/*"))) == 8
 
 
 @pytest.mark.parametrize(
@@ -282,9 +282,9 @@ def test_any_name_stays_inside_the_folder(scratch):
 def test_answering_arrays_leaves_the_cache_alone(namer, video, tmp_path, monkeypatch):
     monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "cache"))
     namer.write_detections((video[1][:20], synthetic.RATE), tmp_path / "reef.csv", **ALONE)
-    assert not list(tmp_path.glob("cache/embeddings/*"))
+    assert not list(tmp_path.glob("**/embeddings/*"))
     namer.detect(video[0], **ALONE)
-    assert list(tmp_path.glob("cache/embeddings/*"))
+    assert list(tmp_path.glob("**/embeddings/*"))
 
 
 def test_a_cluster_is_refused_arrays_which_it_could_not_see():
