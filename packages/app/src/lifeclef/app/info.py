@@ -13,7 +13,7 @@ from lifeclef.app.training_summary import FIGURES
 from lifeclef.common.errors import counted, list_some
 from lifeclef.common.figures import Estimate
 from lifeclef.common.tables import PathLike
-from lifeclef.learn.model_folder import NewerModelError, printable, read_card
+from lifeclef.learn.model_folder import NewerModelError, part_path, printable, read_card
 
 _NAMES_SHOWN = 12
 
@@ -26,7 +26,7 @@ def model_info(folder: PathLike) -> dict[str, Any]:
         raise NewerModelError(folder, f"the task '{card.task}'")
     model = import_module(f"lifeclef.{card.task}").load(folder, device="cpu")
     info: dict[str, Any] = asdict(card) | {
-        "parts": {name: (folder / name).stat().st_size for name in card.parts}
+        "parts": {name: part_path(folder, name).stat().st_size for name in card.parts}
     }
     if card.task == "fish":
         info["detector"] = model.detector and model.detector.card

@@ -5,11 +5,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.common.media import is_data
 from lifeclef.geo.grids import open_raster
 from lifeclef.geo.raster_copies import COPIES
+from lifeclef.learn.model_folder import UnusableModelError, part_path, printable
 
-_STATISTICS = ".aux.xml"  # a GIS leaves these beside any raster that it shows
-_CLUTTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
+# Notes, a GIS's statistics and styles, and the marks of Windows and the Finder.
+_HARMLESS = re.compile(r"(?i)(\.(aux\.xml|qml|qmd|txt|md)|Zone\.Identifier|^Icon\r)\Z")
 # A coordinate system may name a file of shifts. A bare name is one of PROJ's own.
 _NAMES_A_PATH = re.compile(r'(?i)((grids|init|file)\s*=\s*("[^"]*|\S*)|file\s*[\[(][^\]]*)[/\\]')
 
@@ -19,13 +21,19 @@ def check_copies(model: Path, parts: Collection[str]) -> None:
     folder = model / COPIES
     if folder.is_symlink():
         raise LifeclefError(f"{COPIES} is a link")
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    paths = [path for path in paths if not _CLUTTER.fullmatch(path.name)]
-    own = [path for path in paths if path.suffix == ".tif" and f"{COPIES}/{path.name}" in parts]
+    paths = sorted(p for p in folder.iterdir() if is_data(p.name)) if folder.is_dir() else []
+    listed = {part_path(model, name) for name in parts}
+    own = [path for path in paths if path.suffix == ".tif" and path in listed]
     for path in paths:
-        is_own = path.with_name(path.name.removesuffix(_STATISTICS)) in own
-        if not is_own or path.is_symlink() or not path.is_file():
-            raise LifeclefError(f"{COPIES}/{path.name} is not one of its GeoTIFFs")
+        if (
+            path.is_symlink()
+            or not path.is_file()
+            or not (path in own or _HARMLESS.search(path.name))
+        ):
+            raise UnusableModelError(
+                f"In the model {model}, {COPIES}/{printable(path.name)} is not one of its "
+                "GeoTIFFs, and could lead to other files: move it out."
+            )
     for path in own:
         with open_raster(path) as raster:
             if raster.tags(ns="OVERVIEWS"):

@@ -1,6 +1,7 @@
 """A folder of rasters with any grids and projections: values at points, and patches around them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from lifeclef.common.arrays import Array, Bools, Floats, Ints, divide
 from lifeclef.common.errors import LifeclefError, list_some
+from lifeclef.common.media import composed
 from lifeclef.common.tables import PathLike
 from lifeclef.geo.coordinates import UNKNOWN_CRS, Positions
 from lifeclef.geo.grids import Block, Stack
@@ -32,11 +34,11 @@ class Rasters:
         names: Sequence[str] | None = None,
     ) -> None:
         self.folder = Path(folder).absolute()
-        found = {layer.name: layer for layer in find_layers(self.folder)}
-        if lacking := [name for name in names or () if name not in found]:
+        found = {composed(layer.name): layer for layer in find_layers(self.folder)}
+        if lacking := [name for name in names or () if composed(name) not in found]:
             raise LifeclefError(f"{folder} lacks the model's layers {list_some(lacking)}.")
-        self.names = tuple(names or found)
-        self.layers = [found[name] for name in self.names]
+        self.names = tuple(names or (layer.name for layer in found.values()))
+        self.layers = [replace(found[composed(name)], name=name) for name in self.names]
         self._stated = kinds or {}
         self._stacks = list(_stack(self.layers))
 

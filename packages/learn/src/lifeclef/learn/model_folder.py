@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.media import list_files
+from lifeclef.common.media import list_files, locator
 from lifeclef.common.outputs import refuse_existing, staged_folder
 from lifeclef.learn.cache import checksum, digest
 from lifeclef.learn.cache_space import cache_root
@@ -73,10 +73,12 @@ def write_model(
         write_parts(scratch)
         write_card(replace(card, parts=checksums(scratch)), scratch)
         write_lists(scratch)
-        outdated -= {folder / path.relative_to(scratch) for path in scratch.rglob("*")}
+        written = {folder / path.relative_to(scratch) for path in scratch.rglob("*")}
     note_as_known(folder)
-    for path in outdated:
-        path.unlink(missing_ok=True)
+    for path in filter(Path.exists, outdated - written):
+        if any(map(path.samefile, written)):  # most laptops ignore a name's case
+            continue
+        path.unlink()
         for parent in path.relative_to(folder).parents[:-1]:
             with suppress(OSError):  # it goes only if it is empty
                 (folder / parent).rmdir()
@@ -103,7 +105,9 @@ def write_card(card: Card, folder: Path) -> None:
 def read_card(folder: Path) -> Card:
     """Read `model.json`, without looking at the weights."""
     if not (folder / CARD).is_symlink() and not (folder / CARD).is_file():
-        raise LifeclefError(f"{folder} is not a model: there is no {CARD} in it.")
+        below = min(folder.glob(f"*/{CARD}"), default=None)  # as unpacking a zip often leaves it
+        hint = f" Is it {printable(str(below.parent))}?" if below else ""
+        raise LifeclefError(f"{folder} is not a model: there is no {CARD} in it.{hint}")
     check_plain_files(folder, [CARD])
     content = (folder / CARD).read_bytes()
     try:
@@ -122,8 +126,13 @@ def check_parts(card: Card, folder: Path) -> None:
     """Fail unless the parts are those that were saved, and none leads out of the folder."""
     check_plain_files(folder, card.parts)
     for name, saved in card.parts.items():
-        if checksum(folder / name) != saved:
+        if checksum(part_path(folder, name)) != saved:
             raise damaged(folder, f"{name} has changed")
+
+
+def part_path(folder: Path, name: str) -> Path:
+    """Find a part, whose accents may have changed their form on the way through a Mac."""
+    return Path(locator(folder)(name))
 
 
 def check_plain_files(folder: Path, names: Iterable[str]) -> None:
@@ -136,7 +145,7 @@ def own_files(folder: Path) -> set[Path]:
     """List the files of the model in `folder`, if there is one: those that a new one replaces."""
     with suppress(LifeclefError):
         names = [*read_card(folder).parts, SKIPPED, SUSPECTS, REJECTED, REPORT]
-        return {folder / name for name in names if not _fault(name, folder)}
+        return {part_path(folder, name) for name in names if not _fault(name, folder)}
     return set()
 
 
@@ -147,7 +156,7 @@ def _fault(name: str, folder: Path) -> str:
     path = folder
     try:
         for step in name.split("/"):
-            if (path := path / step).is_symlink():
+            if (path := part_path(path, step)).is_symlink():
                 return f"{step} is a link"
         if not path.is_file():
             return f"{name} is missing"
