@@ -4,6 +4,8 @@ import ctypes
 import logging
 import pickle
 import shutil
+import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -133,8 +135,62 @@ def test_torch_without_cuda_is_an_error_if_a_gpu_was_asked_for(machine, monkeypa
     with pytest.raises(devices.DeviceError, match="torch cannot use it"):
         assert devices.Choice("cuda").for_torch
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", lambda *_, device: np.ones(1))
     chosen = [devices.Choice(name).for_torch for name in ("auto", "cuda", "cuda:1", "cpu")]
     assert chosen == ["cuda:0", "cuda:0", "cuda:1", "cpu"]
+
+
+def test_a_gpu_that_torch_sees_and_cannot_compute_on_is_not_used(machine, monkeypatch, caplog):
+    def too_old(*_, device):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with...")
+
+    machine(TWO_GPUS)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", too_old)
+    assert devices.Choice("auto").for_torch == "cpu"
+    assert "(CUDA error: no kernel image is available)" in caplog.text
+    with pytest.raises(devices.DeviceError, match="no kernel image"):
+        assert devices.Choice("cuda").for_torch
+
+
+def test_a_gpu_that_fills_up_in_training_is_an_error_with_a_way_out(machine, monkeypatch):
+    import torch
+
+    def fail(error):
+        with devices.using("auto", is_training=True):
+            assert devices.chosen().for_torch == "cuda:0"
+            raise error
+
+    machine(TWO_GPUS)
+    monkeypatch.setattr(gpus, "torch_fault", lambda gpu: "")
+    with pytest.raises(devices.DeviceError, match=r"out of memory.*--device cpu"):
+        fail(torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"))
+    with pytest.raises(RuntimeError, match="another fault"):
+        fail(RuntimeError("another fault"))
+
+
+def test_torchrun_with_more_processes_than_gpus_says_so(machine, monkeypatch):
+    from lifeclef.learn.networks import team
+
+    machine(TWO_GPUS)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setenv("LOCAL_RANK", "2")
+    with pytest.raises(devices.DeviceError, match=r"has 2 GPUs.*--nproc-per-node 2"):
+        team.join("auto")
+
+
+def test_the_threads_of_one_process_take_one_seat(machine, int8, monkeypatch):
+    def slowly(lock, **options):
+        time.sleep(0.02)
+        return acquire(lock, **options)
+
+    machine(TWO_GPUS, "gpu")
+    acquire = filelock.FileLock.acquire
+    monkeypatch.setattr(filelock.FileLock, "acquire", slowly)
+    network = made_for("auto", int8)
+    # As in Python 3.12 and later, whose cached_property has no lock.
+    list(map_threads([partial(OnnxNetwork._session.func, network)] * 4, 4))
+    assert len(gpus._held) == 1
 
 
 def test_a_method_without_a_network_says_that_it_uses_no_gpu(machine, bird_model, caplog):

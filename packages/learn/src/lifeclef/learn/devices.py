@@ -15,6 +15,7 @@ from lifeclef.learn.attempts import CannotWorkError
 log = logging.getLogger(__name__)
 
 AUTO, CPU = "auto", "cpu"
+_OF_CUDA = re.compile("CUDA|CUDNN|cuDNN")  # torch has no one kind for a GPU's errors
 
 
 class DeviceError(CannotWorkError):
@@ -54,10 +55,8 @@ class Choice:
         """The device to train on."""
         if not (named := gpus_of(self.name)):
             return CPU
-        import torch
-
-        if not torch.cuda.is_available():
-            self._do_without("this build of torch cannot use it", "trained", self.name != AUTO)
+        if why := gpus.torch_fault(named[0]):
+            self._do_without(why, "trained", self.name != AUTO)
             return CPU
         log.info("Training on the GPU %s.", named[0].name)
         return f"cuda:{named[0].number}"
@@ -104,6 +103,12 @@ def using(device: str, *, is_training: bool = False) -> Iterator[None]:
     token = _choice.set(choice := Choice(device, is_training))
     try:
         yield
+    except RuntimeError as error:
+        if vars(choice).get("for_torch", CPU) == CPU or not _OF_CUDA.search(str(error)):
+            raise
+        raise DeviceError(
+            f"The GPU failed ({gpus.first_line(error)}). Free its memory, or use --device cpu."
+        ) from error
     finally:
         _choice.reset(token)
     if device not in (AUTO, CPU) and not choice.was_asked:

@@ -4,12 +4,15 @@ import ctypes
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 CUDA = "CUDAExecutionProvider"
 # Estimates, not measurements: a process needs about 1 GB for CUDA and a small network, and a GPU
@@ -21,6 +24,7 @@ _OPTIONS = {
     "arena_extend_strategy": "kSameAsRequested",  # else each process doubles what it holds
 }
 
+SEATING = threading.Lock()  # without it, threads that ask at once would each take a seat
 _held: list[object] = []  # the locks on seats, which the system frees when a process ends
 
 
@@ -83,6 +87,19 @@ def take_seat(gpus: Sequence[Gpu]) -> Gpu | None:
     return None
 
 
+def torch_fault(gpu: Gpu) -> str:
+    """Say why torch cannot use a GPU, if so. It also calls one available that is old, or full."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return "this build of torch cannot use it"
+    try:
+        torch.ones(1, device=f"cuda:{gpu.number}").item()
+    except RuntimeError as error:
+        return f"torch cannot use it ({first_line(error)})"
+    return ""
+
+
 @cache
 def onnx_has_cuda() -> bool:
     """Say whether ONNX Runtime was built for CUDA, and if so load CUDA's libraries for it."""
@@ -108,8 +125,14 @@ def onnx_fault(gpu: Gpu) -> str:
         session = onnxruntime.InferenceSession(
             probe.SerializeToString(), providers=[gpu.provider], enable_fallback=False
         )
+        session.run(None, {"x": np.ones(1, np.float32)})  # a GPU that is too old fails only now
     except Exception as error:  # its kinds have no common base
-        return str(error).strip().partition("\n")[0]
+        return first_line(error)
     return (
         "" if CUDA in session.get_providers() else "CUDA or cuDNN is missing, or is another version"
     )
+
+
+def first_line(cause: object) -> str:
+    """Leave out the advice for programmers that follows an error of CUDA's."""
+    return str(cause).strip().partition("\n")[0]

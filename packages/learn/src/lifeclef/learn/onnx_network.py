@@ -83,7 +83,9 @@ class OnnxNetwork(NetworkFile):
         from lifeclef.learn.float_network import in_floats
 
         # A process that finds no seat computes the same in floats, so no answer depends on that.
-        content, gpu = in_floats(self.path), gpus.take_seat(tuple(named))
+        content = in_floats(self.path)
+        with gpus.SEATING:
+            gpu = gpus.take_seat(tuple(named))
         if gpu is None:
             return _open(content, [_CPU])
         try:
@@ -131,7 +133,7 @@ def _open(network: Path | bytes, providers: list[Any]) -> Any:
 
 
 def _gpu_failed(cause: object) -> devices.DeviceError:
-    first_line = str(cause).strip().partition("\n")[0]
+    told = gpus.first_line(cause)
     return devices.DeviceError(
-        f"The GPU failed ({first_line}). If it is full, use fewer --workers; else --device cpu."
+        f"The GPU failed ({told}). If it is full, use fewer --workers; else --device cpu."
     )

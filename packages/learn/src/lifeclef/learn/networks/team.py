@@ -16,6 +16,7 @@ import cloudpickle
 import torch
 from torch import Tensor, distributed
 
+from lifeclef.common.errors import counted
 from lifeclef.learn import devices
 
 log = logging.getLogger(__name__)
@@ -87,8 +88,13 @@ def _connect(device: str) -> None:
     global _is_together
     if device.startswith("cuda:"):
         raise devices.DeviceError("Under torchrun each process takes a GPU: use --device cuda.")
-    devices.gpus_of(own := _own_device(device))  # to fail if there are too few
+    count, own = len(devices.gpus_of(device)), _own_device(device)
     if on_gpus := own != device:
+        if int(os.environ["LOCAL_RANK"]) >= count:
+            raise devices.DeviceError(
+                f"Each process takes a GPU, and this machine has {counted(count, 'GPU')}: "
+                f"use --nproc-per-node {count}, or --device cpu."
+            )
         torch.cuda.set_device(own)
     has_nccl = on_gpus and distributed.is_nccl_available()
     distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_PATIENCE)
