@@ -51,7 +51,7 @@ def test_a_run_that_is_killed_at_20_random_moments_ends_the_same(interrupt, long
             kills += 1
             if GOES_ON in report.get("second", {"said": ""})["said"]:
                 resumed.add(name)
-    assert resumed
+    assert len(resumed) >= 3  # a task may be unlucky, and have saved nothing at all five
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_ctrl_c_leaves_no_model_and_the_next_training_resumes(songs, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **options,
     )
-    while not (cached := list(tmp_path.glob("cache/features/*/*/[0-9a-f]*"))):
+    while not (cached := list(tmp_path.glob("cache/*/features/*/*/[0-9a-f]*"))):
         assert process.poll() is None
         time.sleep(0.01)
     os.killpg(process.pid, signal.SIGINT)

@@ -27,7 +27,7 @@ class Frozen(VectorMethod):
 @pytest.fixture(autouse=True)
 def root(tmp_path, monkeypatch):
     monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+    return tmp_path / "cache/lifeclef-cache"
 
 
 def noise(path, made=None, size=1000):
@@ -67,6 +67,21 @@ def test_any_damage_to_an_entry_makes_it_again(root, write):
             assert noise(path, size=20) == wanted
 
 
+def test_recorders_cards_are_told_apart_where_names_sizes_and_times_are_the_same(
+    write, monkeypatch
+):
+    path, stat = write("20240501_060000.WAV", "wren" * 9), Path.stat
+
+    def on_fat(path, **options):
+        status = stat(path, **options)
+        return os.stat_result(status, {"st_mtime_ns": 2 * 10**9, "st_ctime_ns": 2 * 10**9})
+
+    monkeypatch.setattr(Path, "stat", on_fat)
+    first = cache.file_state(path)
+    assert cache.file_state(write(path.name, "wren" * 9)) == first
+    assert cache.file_state(write(path.name, "rook" * 9)) != first
+
+
 def test_a_sealed_file_knows_its_damage_and_the_first_maker_wins(root):
     path = root / "networks" / KEY / "network.onnx"
     with cache.sealed(path) as slower:
@@ -96,8 +111,12 @@ def test_the_oldest_entries_go_at_the_limit(root, write, monkeypatch):
 
 def test_another_runs_files_stay_until_it_ends_and_are_then_trimmed(root, write, cli, monkeypatch):
     monkeypatch.setenv("LIFECLEF_CACHE_GB", "0.0002")
-    features = write(f"cache/features/{KEY}/ab/cd", bytes(300_000))
-    script = "from lifeclef.learn.cache import cache_folder; cache_folder(); input('held\\n')"
+    features = write(f"cache/lifeclef-cache/features/{KEY}/ab/cd", bytes(300_000))
+    script = (
+        "from lifeclef.learn.cache_space import *;"
+        "lease(cache_root()); input('held\\n'); trim_at_exit()"
+    )
+    write("cache/lifeclef-cache/lease", "damage that is no database")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as training:
         training.stdout.readline()
@@ -129,15 +148,16 @@ for path in map(pathlib.Path, sys.argv[1:] * 5):
 
 def test_the_command_shows_and_clears_only_what_is_ours(root, write, cli):
     noise(write("a.wav"))
-    write(f"cache/clips/{KEY}.wav", bytes(5000))
+    write(f"cache/lifeclef-cache/clips/{KEY}.wav", bytes(5000))
     kept = [
-        write(f"cache/{name}") for name in ("clips/wren.wav", "notes.txt", "networks/birdnet-2.4/a")
+        write(f"cache/{name}")
+        for name in (f"clips/{KEY}.wav", "lifeclef-cache/downloads/birdnet/a")
     ]
     shown = cli("cache").out
     assert "holds 16.4 kB; its limit is 10.0 GB" in shown
     assert [line.split()[0] for line in shown.splitlines()[1:]] == ["embeddings", "clips"]
     assert "holds 0 bytes" in cli("cache", "--clear").out
-    assert {path for path in root.rglob("*") if path.is_file()} == set(kept)
+    assert {path for path in root.parent.rglob("*") if path.is_file()} == set(kept)
 
 
 def test_a_limit_that_is_no_number_is_named(cli, monkeypatch):
@@ -146,5 +166,5 @@ def test_a_limit_that_is_no_number_is_named(cli, monkeypatch):
 
 
 def test_a_cache_that_cannot_be_written_costs_no_answer(root, write):
-    Path(root).write_text("a file")
+    write("cache", "a file")
     assert len(noise(write("a.wav"))) == 2

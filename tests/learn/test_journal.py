@@ -77,11 +77,28 @@ class TestAnInterruptedRun:
         journal.write_bytes(b"x" * 200 + journal.read_bytes()[200:])
         assert finish() == list(range(10))
 
-    def test_still_replaces_nothing_of_the_users(self):
-        Path("run.csv").write_text("mine")
+    def test_survives_a_disk_that_drops_out(self, monkeypatch):
+        key_of, asked = Journal.key_of, []
+
+        def unplugged_at_the_ninth(journal, files):
+            asked.append(files)
+            if len(asked) == 9:
+                Path("new").rename("away")
+            return key_of(journal, files)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Journal, "key_of", unplugged_at_the_ninth)
+            with pytest.raises(OSError, match="Has its disk gone"):
+                finish()
+        Path("away").rename("new")
+        assert finish() == [6, 7, 8, 9]
+
+    @pytest.mark.parametrize("name", ["run.csv", "run.skipped.csv", "run.origin.json"])
+    def test_still_replaces_nothing_of_the_users(self, name):
+        Path(name).write_text("mine")
         with pytest.raises(LifeclefError, match="already exists"):
             finish()
-        assert Path("run.csv").read_text() == "mine"
+        assert Path(name).read_text() == "mine"
 
 
 def test_a_second_run_on_the_same_table_is_refused(tmp_path):

@@ -64,7 +64,7 @@ def test_a_second_training_reads_only_what_changed(tmp_path):
 def test_a_damaged_cache_entry_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("LIFECLEF_CACHE", str(tmp_path / "cache"))
     first = TOY.train(write_blobs(tmp_path / "data", [3, 3]))
-    entry = next((tmp_path / "cache").glob("features/*/*/*"))
+    entry = next((tmp_path / "cache").glob("*/features/*/*/*"))
     entry.write_bytes(entry.read_bytes()[:-5])
     assert TOY.train(tmp_path / "data").validation == first.validation
 

@@ -67,6 +67,38 @@ def test_the_workers_of_a_killed_run_leave(write):
     assert time.monotonic() - began < 20
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_pauses_of_the_whole_run_are_no_hang(write, monkeypatch):
+    monkeypatch.setenv("LIFECLEF_HANG_SECONDS", "0.5")
+    script = """
+import sys, time
+from lifeclef.learn import attempts, workers
+def work(path):
+    print("begun", flush=True)
+    return sum(time.sleep(0.15) or time.sleep(0.1) or attempts.alive() or 1 for _ in range(4))
+print(*workers.map_files(work, sys.argv[1:]))
+"""
+    options = {"stdout": subprocess.PIPE, "start_new_session": True, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script, write("a")], **options) as run:
+        for _ in range(2):
+            assert run.stdout.readline() == "begun\n"
+            os.killpg(run.pid, signal.SIGSTOP)
+            time.sleep(2.3)
+            os.killpg(run.pid, signal.SIGCONT)
+        assert run.stdout.read().split() == ["begun", "4"]
+
+
+def test_workers_that_cannot_start_end_the_run_with_the_cause():
+    def stillborn():
+        worker = Fragile([])
+        worker.started = Future()
+        worker.started.set_exception(ImportError("Traceback\nNo module named lifeclef"))
+        return worker
+
+    with pytest.raises(LifeclefError, match=r"No worker can start \(No module named lifeclef\)"):
+        list(Pool(stillborn, 2).map([Job(1)]))
+
+
 class Fragile:
     """Dies on a negative item, and by no fault of its job wherever `accidents` says."""
 

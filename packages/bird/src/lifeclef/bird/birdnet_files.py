@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import staged_folder
-from lifeclef.learn.cache import cache_folder
+from lifeclef.learn.cache_space import cache_root
 from lifeclef.learn.method import Credit
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def find_birdnet(place: str = NAME) -> BirdnetFiles:
 
 
 def _downloaded() -> Path:
-    folder = cache_folder() / "networks" / "birdnet-2.4"
+    folder = cache_root() / "downloads" / "birdnet-2.4"
     if files_in(folder):
         return folder
     log.info("Downloading BirdNET 2.4 (77 MB) from %s. This is done once.", ADDRESS)

@@ -117,7 +117,7 @@ class BirdModel(Model):
     ) -> Written:
         """Write what `detect` returns as a CSV file, and list the recordings beside it.
 
-        Memory does not grow with the data, and an interrupted call goes on where it stopped.
+        The table is never held in memory, and an interrupted call goes on where it stopped.
         """
         files, lists = files_table(out), [options.get("species")]
         scanned, found = 0, Counter[str]()

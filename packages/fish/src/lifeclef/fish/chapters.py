@@ -2,11 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from lifeclef.fish.decoding import read_header
 from lifeclef.fish.frames import Video
+from lifeclef.learn.workers import Failure, map_files
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +27,22 @@ def take_and_chapter(path: Path) -> tuple[str, int]:
     return str(path.with_name(kind + match["take"])), chapter - (kind != "P")
 
 
-def unbroken(videos: Sequence[Video], chapters: Sequence[int]) -> Iterator[slice]:
+def of_no_length(videos: Sequence[Video]) -> set[Path]:
+    """Find the files that state no length. Workers ask them, as one may hang its decoder."""
+    paths = [video.path for video in videos if not video.pictures]
+    headers = zip(map_files(read_header, map(str, paths)), paths, strict=True)
+    return {path for header, path in headers if isinstance(header, Failure) or not header[0]}
+
+
+def unbroken(
+    videos: Sequence[Video], chapters: Sequence[int], unknown: Collection[Path]
+) -> Iterator[slice]:
     """Cut after a chapter that is missing or has no length, since later times are unknown."""
     start = 0
     for row, video in enumerate(videos):
         before = videos[row - 1]
         follows = chapters[row] == (chapters[row - 1] + 1 if row else 0)
-        if follows and (not row or before.pictures or read_header(before.path)[0]):
+        if follows and (not row or before.path not in unknown):
             continue
         log.warning(
             "The chapter before %s is missing or cannot be read, so a new deployment begins there.",

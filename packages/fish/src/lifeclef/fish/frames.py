@@ -1,7 +1,7 @@
 """A deployment's frames as one stream, in constant memory."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -85,6 +85,7 @@ class Reading:
     threads: int = 1  # to decode with; 0 for all cores
     shows_progress: bool = False
     problems: dict[int, str] = field(default_factory=dict)
+    shunned: Mapping[int, str] = field(default_factory=dict)  # chapters not to open, and why
 
     def __iter__(self) -> Iterator[Frame]:
         excerpt, is_empty = self.excerpt, True
@@ -111,7 +112,8 @@ class Reading:
         rate = self.excerpt.frame_rate
         headers = [
             (len(video.pictures) / rate, rate) if video.pictures else read_header(video.path)
-            for video in self.deployment.chapters
+            for number, video in enumerate(self.deployment.chapters)
+            if number not in self.shunned
         ]
         return sum(seconds for seconds, _ in headers), headers[0][1]
 
@@ -128,6 +130,9 @@ class Reading:
         begins, excerpt = 0.0, self.excerpt
         for number, video in enumerate(self.deployment.chapters):
             chapter = Chapter(number, begins, partial(self.problems.__setitem__, number))
+            if number in self.shunned:
+                chapter.complain(self.shunned[number])
+                continue
             if video.pictures:
                 step = excerpt.step(excerpt.frame_rate)
                 frames = _read_pictures(video, chapter, excerpt)

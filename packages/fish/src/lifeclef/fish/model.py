@@ -82,7 +82,7 @@ class FishModel(Model):
     ) -> Counted:
         """Write what `detect` returns as a CSV file, with the tracks and the counts beside it.
 
-        Memory does not grow with the data, and an interrupted call goes on where it stopped.
+        The table is never held in memory, and an interrupted call goes on where it stopped.
         """
         return write_detections(videos, out, self, overwrite=overwrite, **options)
 

@@ -100,7 +100,14 @@ def survey(
     with video_files(videos, workers) as files:
         footage = find_footage(files)
         places = locate(footage.records, at, date) if answerer and answerer.prior else None
-        scans = map_deployments(namer, footage.deployments, excerpt, workers, journal)
+        scans = map_deployments(
+            namer,
+            footage.deployments,
+            excerpt,
+            workers,
+            journal,
+            lambda scan: not problems_of(scan),
+        )
         for row, (deployment, scan) in enumerate(zip(footage.deployments, scans, strict=True)):
             if isinstance(scan, Failure):
                 skipped += [skip(video.name, scan.reason) for video in deployment.chapters]

@@ -18,7 +18,7 @@ from lifeclef.common.names import fold
 from lifeclef.common.records import read_records
 from lifeclef.common.tables import Data, Source, as_sources
 from lifeclef.common.workbooks import WORKBOOK_SUFFIXES
-from lifeclef.fish.chapters import take_and_chapter, unbroken
+from lifeclef.fish.chapters import of_no_length, take_and_chapter, unbroken
 from lifeclef.fish.decoding import read_header
 from lifeclef.fish.frames import Deployment, Video
 from lifeclef.learn.skipped import Skipped
@@ -47,11 +47,13 @@ def find_footage(videos: Data) -> Footage:
         key = name and fold(name)
         take, chapter = ("", len(members[key, ""])) if name else take_and_chapter(video.path)
         members[key, take].append((chapter, row))
+    followed = (sorted(numbered)[:-1] for numbered in members.values() if len(numbered) > 1)
+    unknown = of_no_length([found[row] for numbered in followed for _, row in numbered])
     deployments, firsts = [], []
     for numbered in members.values():
         chapters, rows = zip(*sorted(numbered), strict=True)
         own = tuple(found[row] for row in rows)
-        for part in unbroken(own, chapters):
+        for part in unbroken(own, chapters, unknown):
             name, first = stated[rows[0]], own[part.start].name
             name = f"{name} from {first}" if name and part.start else name or first
             deployments.append(Deployment(name, own[part]))

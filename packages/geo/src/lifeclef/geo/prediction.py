@@ -12,7 +12,6 @@ import pandas as pd
 
 from lifeclef.common.arrays import Floats, Ints
 from lifeclef.common.errors import LifeclefError
-from lifeclef.common.media import is_data
 from lifeclef.common.runs import run_from_scores
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.geo.coverage import read_queries, report_bare
@@ -74,8 +73,7 @@ class Asking:
         source = self._as_table(source)
         with writing(out, model.source, source, overwrite=overwrite) as run:
             points, run.skipped = read_queries(source, model.describer, self.crs)
-            files = rasters.folder.rglob("*") if rasters else ()
-            layers = sorted(file for file in files if is_data(file.name))
+            layers = [layer.band.path for layer in rasters.layers] if rasters else []
             run.journal.begin(model.identity, self.top, *map(file_state, layers))
             with self._rater() as rater:
                 for queries, sites in self._queries(points):

@@ -5,7 +5,6 @@ A job that gives no sign of life for too long is taken to hang, and its worker e
 
 import faulthandler
 import logging
-import os
 import pickle
 import time
 import warnings
@@ -38,6 +37,7 @@ class Failure:
     """Why a file gave no result."""
 
     reason: str
+    ended_worker: bool = False  # by a crash or a hang
 
 
 class CannotWorkError(LifeclefError):
@@ -79,15 +79,3 @@ def alive() -> None:
         _wound = now
         # Its thread needs no GIL, which a hung decoder may hold.
         faulthandler.dump_traceback_later(_patience * 1.1, file=_STDERR, exit=True)
-
-
-def setting(name: str, default: float) -> float:
-    """Read a positive number from the environment."""
-    text = os.environ.get(name) or str(default)
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        number = 0
-    if not 0 < number < 1e6:
-        raise CannotWorkError(f"{name} is '{text}': give a number above 0, such as {default:g}.")
-    return number

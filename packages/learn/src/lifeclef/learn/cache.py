@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from stat import S_ISREG
 
 from lifeclef.learn.cache_space import cache_root, lease
 from lifeclef.learn.cache_space import clear as clear
@@ -12,11 +13,14 @@ from lifeclef.learn.cache_space import usage as usage
 
 STAND_INS = "lifeclef-arrays-"  # begins the name of a folder of files that stand in for arrays
 
+_GENERATION = 1  # raise it when a fix changes what decoding, an extractor or a scan gives
+_CARD_TICK_NS = 10_000_000
+
 
 def cache_folder() -> Path:
     """Give the cache's folder, whose files then stay in place while this process lives.
 
-    A file is trimmed only if it lies below one of `cache_space.KINDS`, under a digest's name.
+    A file is trimmed only if it lies below one of `cache_space.KINDS`.
     """
     root = cache_root()
     lease(root)
@@ -28,15 +32,29 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]
 
 
+def recipe_key(recipe: object) -> str:
+    """Give a key for what something makes of files, by its `repr`."""
+    return digest(f"{_GENERATION} {recipe!r}")
+
+
 def file_state(path: Path) -> str:
     """Know a file without reading it. A copy can keep the size and mtime, but not the ctime."""
     try:
         if is_stand_in(path):  # it is written anew for each call, so only its content can tell
             return checksum(path)
         status = path.stat()
+        # FAT keeps coarse times and no ctime, and recorders on one schedule fill their cards alike.
+        is_on_card = status.st_ctime_ns % _CARD_TICK_NS == 0 and S_ISREG(status.st_mode)
+        sample = _middle(path, status.st_size) if is_on_card else ""
     except OSError:
         return str(path)  # whoever reads it reports what is wrong
-    return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}{sample}"
+
+
+def _middle(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        file.seek(size // 2)
+        return f" {hashlib.sha256(file.read(4096)).hexdigest()}"
 
 
 def is_stand_in(path: Path) -> bool:

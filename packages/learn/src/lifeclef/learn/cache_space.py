@@ -6,7 +6,6 @@ holds a lease, which is a shared lock on an empty SQLite file.
 
 import atexit
 import os
-import re
 import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator
@@ -17,16 +16,15 @@ from pathlib import Path
 import platformdirs
 
 from lifeclef.common.errors import LifeclefError
-from lifeclef.learn.attempts import alive, setting
+from lifeclef.learn.attempts import alive
+from lifeclef.learn.settings import setting
 
 EMBEDDINGS = "embeddings"
 KINDS = (EMBEDDINGS, "features", "networks", "inspected", "clips", "crops", "likeness")
 _LIMIT_GB = 10
 _TRIMMED_SHARE = 0.9  # of the limit, so that trimming is rare
 _BLOCK = 4096  # the least that a file takes on disk
-# LIFECLEF_CACHE may name a folder that has the user's own clips/ or crops/ in it.
-_OUR_NAME = re.compile(r"[0-9a-f]{30,}(\.\w+)*|\.lifeclef-\w+\.partial")
-_LEASE, _TALLY = ".lifeclef-lease", ".lifeclef-tally"
+_LEASE, _TALLY = "lease", "tally"
 _WAIT_SECONDS = 600  # for another process to finish trimming
 
 _leases: dict[Path, sqlite3.Connection] = {}
@@ -48,9 +46,9 @@ class Usage:
 
 
 def cache_root() -> Path:
-    """Give `LIFECLEF_CACHE`, or the system's place for caches."""
+    """Give a folder of our own, since `LIFECLEF_CACHE` may name one with the user's files in it."""
     folder = os.environ.get("LIFECLEF_CACHE") or platformdirs.user_cache_dir("lifeclef")
-    return Path(folder).expanduser().absolute()
+    return Path(folder).expanduser().absolute() / "lifeclef-cache"
 
 
 def usage() -> Usage:
@@ -78,17 +76,21 @@ def clear() -> int:
 
 
 def lease(root: Path) -> None:
-    """Keep the cache's files in place until this process ends, and then trim it."""
+    """Keep the cache's files in place until this process ends."""
     if root in _leases:
         return
-    limit = _limit()
     with suppress(OSError, sqlite3.OperationalError):  # nobody trims what cannot be written
         root.mkdir(parents=True, exist_ok=True)
-        holder = sqlite3.connect(root / _LEASE, _WAIT_SECONDS, check_same_thread=False)
+        holder = _connect(root, _WAIT_SECONDS)
         holder.executescript("BEGIN; SELECT * FROM sqlite_master;")
         _leases[root] = holder
-        atexit.register(trim, root, limit)
-        atexit.register(_release, root)  # which then runs first
+
+
+def trim_at_exit() -> None:
+    """A training asks for this once it has ended well: an interrupted one needs its files."""
+    root = cache_root()
+    atexit.register(trim, root, _limit())
+    atexit.register(_release, root)  # which then runs first
 
 
 def make_room(root: Path, size: int) -> bool:
@@ -137,13 +139,19 @@ def _release(root: Path) -> None:
         holder.close()
 
 
+def _connect(root: Path, patience: float) -> sqlite3.Connection:
+    if (root / _LEASE).exists() and (root / _LEASE).stat().st_size:
+        os.truncate(root / _LEASE, 0)  # anything in it is damage
+    return sqlite3.connect(root / _LEASE, timeout=patience, check_same_thread=False)
+
+
 @contextmanager
 def _alone(root: Path) -> Iterator[bool]:
     """Say whether no process holds a lease. If so, none gets one until the block ends."""
     if not (root / _LEASE).exists():
         yield True
         return
-    with closing(sqlite3.connect(root / _LEASE, timeout=0)) as lock:
+    with closing(_connect(root, 0)) as lock:
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
         except sqlite3.OperationalError:
@@ -153,21 +161,19 @@ def _alone(root: Path) -> Iterator[bool]:
 
 
 def _entries(root: Path, kinds: Iterable[str]) -> Iterator[tuple[str, float, int]]:
-    """Yield the path, time of last use and size of each of our files."""
-    folders = [(str(root / kind), False) for kind in kinds]
+    """Yield the path, time of last use and size of each file."""
+    folders = [str(root / kind) for kind in kinds]
     while folders:
-        folder, is_ours = folders.pop()
         alive()
-        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folders.pop()) as entries:
             for entry in entries:
-                is_own = is_ours or bool(_OUR_NAME.fullmatch(entry.name))
                 if entry.is_dir(follow_symlinks=False):
-                    folders.append((entry.path, is_own))
-                elif is_own:
-                    with suppress(FileNotFoundError):
-                        status = entry.stat(follow_symlinks=False)
-                        used = max(status.st_atime, status.st_mtime)
-                        yield entry.path, used, _on_disk(status.st_size)
+                    folders.append(entry.path)
+                    continue
+                with suppress(FileNotFoundError):
+                    status = entry.stat(follow_symlinks=False)
+                    used = max(status.st_atime, status.st_mtime)
+                    yield entry.path, used, _on_disk(status.st_size)
 
 
 def _delete(root: Path, path: str, size: int) -> int:

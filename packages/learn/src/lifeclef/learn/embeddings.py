@@ -9,7 +9,7 @@ import msgspec
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import staged_file
 from lifeclef.learn.attempts import CannotWorkError, alive
-from lifeclef.learn.cache import digest, file_state, is_stand_in
+from lifeclef.learn.cache import digest, file_state, is_stand_in, recipe_key
 from lifeclef.learn.cache_space import EMBEDDINGS, cache_root, make_room
 from lifeclef.learn.method import Features
 from lifeclef.learn.packing import pack, unpack
@@ -29,7 +29,7 @@ def remembered(
         yield from make()
         return
     root, key = cache_root(), digest("\n".join(map(file_state, files)))
-    entry = root / EMBEDDINGS / digest(repr(recipe)) / key[:2] / key[2:]
+    entry = root / EMBEDDINGS / recipe_key(recipe) / key[:2] / key[2:]
     if parts := _whole_parts(entry):
         for part in parts:
             alive()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import staged_file
-from lifeclef.learn.cache import cache_folder, digest, file_state
+from lifeclef.learn.cache import cache_folder, digest, file_state, recipe_key
 from lifeclef.learn.method import Extractor, Features
 from lifeclef.learn.packing import pack, unpack
 from lifeclef.learn.progress import track
@@ -30,7 +30,7 @@ def extract_all(
     extractor: Extractor, paths: Sequence[str], workers: Workers = None
 ) -> tuple[CachedFeatures, dict[int, str]]:
     """Extract what the cache lacks. Gives the features, and why some rows have none."""
-    folder = cache_folder() / "features" / digest(repr(extractor))
+    folder = cache_folder() / "features" / recipe_key(extractor)
     keys = (digest(file_state(Path(path))) for path in paths)
     entries = [folder / key[:2] / key[2:] for key in keys]
     lacking = [row for row, entry in enumerate(entries) if _read(entry) is None]

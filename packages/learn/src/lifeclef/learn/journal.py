@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lifeclef.common.errors import LifeclefError, counted
-from lifeclef.learn.cache import digest, file_state
+from lifeclef.learn.cache import digest, file_state, recipe_key
 from lifeclef.learn.method import Features
 from lifeclef.learn.packing import pack, unpack
 
@@ -35,7 +35,7 @@ class Journal:
 
         Another job's results are kept, since it may be this one that was mistyped.
         """
-        self._job = digest(repr(job))
+        self._job = recipe_key(job)
         (count,) = self._run("SELECT count(*) FROM results WHERE job = ?", self._job) or (0,)
         if count:
             log.info("Going on from an interrupted run, which saved %s.", counted(count, "result"))

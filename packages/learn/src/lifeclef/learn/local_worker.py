@@ -28,7 +28,7 @@ class LocalWorker:
         self._executor = loky.ProcessPoolExecutor(
             1,
             initializer=_start,
-            initargs=(work,),
+            initargs=(work, os.getpid()),
             env=attempts.ENVIRONMENT | _QUIET_CRASHES,
             timeout=_IDLE_SECONDS,
         )
@@ -65,9 +65,9 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-def _start(work: bytes) -> None:
+def _start(work: bytes, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     # Decoders chatter on descriptor 2 without naming the file. A progress bar still gets through.
     sys.stderr = os.fdopen(os.dup(2), "w", encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
@@ -75,6 +75,6 @@ def _start(work: bytes) -> None:
 
 
 def _leave_with(parent: int) -> None:
-    while os.getppid() == parent:
+    while os.getppid() == parent or os.name == "nt":
         time.sleep(_ORPHAN_SECONDS)
     os._exit(1)

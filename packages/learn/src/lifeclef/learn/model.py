@@ -126,7 +126,7 @@ class Model:
     ) -> Written:
         """Write what `predict` returns as a CSV file, and what `watch` returns beside it.
 
-        Memory does not grow with the data, and an interrupted call goes on where it stopped.
+        The table is never held in memory, and an interrupted call goes on where it stopped.
         """
         lists, beside = (watch, options.get("taxonomy")), [watch_list(out)]
         queries, accepted = 0, Counter[str]()

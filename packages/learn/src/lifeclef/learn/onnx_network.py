@@ -20,16 +20,11 @@ class NetworkFile(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = listed(path).absolute()
-        self._state = file_state(path)
+        self._state, self._checksum = file_state(path), checksum(path)
 
     def __repr__(self) -> str:
         """It is part of the cache's keys, so models that share a network share its results."""
         return f"{type(self).__name__}({self._checksum})"
-
-    @cached_property
-    def _checksum(self) -> str:
-        self._require_unchanged()
-        return checksum(self.path)
 
     def __getstate__(self) -> dict[str, object]:
         """What was opened stays behind."""
@@ -54,7 +49,10 @@ class NetworkFile(ABC):
         shutil.copyfile(self.path, path)
 
     def _require_unchanged(self) -> None:
-        if file_state(self.path) != self._state:
+        """Another machine may have a copy of the file."""
+        if file_state(self.path) == self._state:
+            return
+        if not self.path.is_file() or checksum(self.path) != self._checksum:
             raise CannotWorkError(
                 f"{self.path} is gone, or has changed since it was opened: load the model again"
             )

@@ -1,17 +1,25 @@
 """Handing jobs to workers, wherever those are, so that a crash or a hang costs only its own job."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
-from lifeclef.learn.attempts import CannotWorkError, Failure, setting
+from lifeclef.learn.attempts import CannotWorkError, Failure
+from lifeclef.learn.settings import setting
+
+log = logging.getLogger(__name__)
 
 _HANG_SECONDS = 30
 _RETRY_PATIENCE = 3  # times as long: the file may only have been slow to come
+_FAILED_STARTS = 3  # in a row, for each worker
+_LOOK_SECONDS = 0.25  # on Windows, Ctrl-C cannot break into a wait
+_PAUSE_SECONDS = 2  # a look that takes this long shows that the whole run was suspended
 _IN_HAND = 3  # jobs of a worker, so that it never waits for the next
 _AHEAD = 128  # results a worker, which may wait in memory for a long file before them
 
@@ -54,6 +62,7 @@ class Pool:
         self._posts: list[_Post] = []
         self._waiting: deque[Job] = deque()
         self._news: SimpleQueue[_Post] = SimpleQueue()
+        self._failed_starts, self._paused_at = 0, 0.0
 
     def map(self, jobs: Iterable[Job]) -> Iterator[Any]:
         """Yield each job's result or Failure, in order."""
@@ -72,7 +81,7 @@ class Pool:
                 return
             self._hand_out()
             if in_order[0].outcome is None or not self._news.empty():
-                self._hear(self._news.get())
+                self._hear(self._next_news())
             else:
                 yield in_order.popleft().outcome
 
@@ -93,7 +102,7 @@ class Pool:
 
     def _give(self, post: _Post, job: Job) -> None:
         if not post.jobs:
-            post.busy_since = time.monotonic()
+            post.busy_since = time.time()
         future = post.worker.submit(job.item, self._patience_with(job))
         post.jobs.append((job, future))
         self._listen(post, future)
@@ -101,35 +110,60 @@ class Pool:
     def _listen(self, post: _Post, future: Future[Any]) -> None:
         future.add_done_callback(lambda _: self._news.put(post))
 
+    def _next_news(self) -> _Post:
+        post, looks = None, 0
+        while post is None:
+            began, looks = time.time(), looks + 1
+            with suppress(Empty):
+                post = self._news.get(timeout=_LOOK_SECONDS)
+            if time.time() - began > _PAUSE_SECONDS:
+                self._paused_at = time.time()
+            if looks * _LOOK_SECONDS == _HANG_SECONDS and not any(p.is_ready for p in self._posts):
+                log.warning("Waiting for a worker to start. Is any core free?")
+        return post
+
     def _hear(self, post: _Post) -> None:
         if not post.is_ready:
             if error := post.worker.started.exception():
-                self._bury(post, error)
-            post.is_ready = True
+                self._fail_to_start(post, error)
+                return
+            post.is_ready, self._failed_starts = True, 0
         while post.jobs and post.jobs[0][1].done():
             job, future = post.jobs[0]
             if error := future.exception():
                 self._bury(post, error)
                 return
             post.jobs.popleft()
-            job.outcome, post.busy_since = future.result(), time.monotonic()
+            job.outcome, post.busy_since = future.result(), time.time()
             if job.keep and not isinstance(job.outcome, Failure):
                 job.keep(job.outcome)
 
-    def _bury(self, post: _Post, error: BaseException) -> None:
-        """A job that was running when its worker died gets one more try."""
-        is_blamed = post.worker.blames_job(error)
-        jobs = [job for job, _ in post.jobs]
-        post.jobs.clear()
+    def _fail_to_start(self, post: _Post, error: BaseException) -> None:
+        self._dismiss(post)
+        self._failed_starts += 1
+        if self._failed_starts >= _FAILED_STARTS * self._size:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise CannotWorkError(
+                f"No worker can start ({cause}). Is there enough memory, and on a cluster the same "
+                "lifeclef on every node?"
+            ) from error
+
+    def _dismiss(self, post: _Post) -> None:
         self._posts.remove(post)
         post.worker.stop()
-        if is_blamed and not jobs:
-            raise CannotWorkError("A worker process cannot start. Is there enough memory?")
+
+    def _bury(self, post: _Post, error: BaseException) -> None:
+        """A job that was running when its worker died gets one more try."""
+        # To a worker's watchdog, a pause looks like a hang.
+        is_blamed = post.worker.blames_job(error) and self._paused_at < post.busy_since
+        jobs = [job for job, _ in post.jobs]
+        post.jobs.clear()
+        self._dismiss(post)
         if is_blamed and jobs[0].is_suspect:
             job = jobs.pop(0)
-            took_long = time.monotonic() - post.busy_since >= self._patience_with(job)
+            took_long = time.time() - post.busy_since >= self._patience_with(job)
             how = "hung or crashed its decoder" if took_long else "crashed its decoder"
-            job.outcome = Failure(f"it {how}, or took too much memory")
+            job.outcome = Failure(f"it {how}, or took too much memory", ended_worker=True)
         elif is_blamed:
             jobs[0].is_suspect = True
         self._waiting.extendleft(reversed(jobs))

@@ -21,6 +21,7 @@ except ImportError as error:
     ) from error
 
 _CONNECT_SECONDS = 10
+_OF_THE_CACHE = ("LIFECLEF_CACHE", "LIFECLEF_CACHE_GB")
 _SHARED_GPUS = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}  # as on one machine
 
 
@@ -64,7 +65,8 @@ class RayWorker:
     """It waits for a free core, so a node that comes back is used again."""
 
     def __init__(self, work: bytes) -> None:
-        environment = {"env_vars": attempts.ENVIRONMENT | _SHARED_GPUS}
+        cache = {name: os.environ[name] for name in _OF_THE_CACHE if name in os.environ}
+        environment = {"env_vars": attempts.ENVIRONMENT | _SHARED_GPUS | cache}
         actor = ray.remote(num_cpus=1, runtime_env=environment)(_Actor)
         self._actor: Any = actor.remote()
         self.started: Future[Any] = self._actor.start.remote(work).future()
@@ -81,8 +83,6 @@ class RayWorker:
             ) from error
         if not isinstance(error, ray.exceptions.RayError):
             raise error
-        if self.started.exception():
-            return "node" not in str(error).lower() or "ModuleNotFoundError" in str(error)
         alive = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
         return self.started.result() in alive
 

@@ -90,6 +90,7 @@ class Task:
         `steps` is how long a network is trained: the fish detector, or else the method's own.
         Networks use `device`: auto, cpu, cuda or cuda:N. The model is saved if `out` is given.
         """
+        from lifeclef.learn.cache_space import trim_at_exit
         from lifeclef.learn.starting import training_run
 
         if steps is not None and steps < 2:
@@ -101,6 +102,7 @@ class Task:
                 model = self.fit(Request(files, method, backbone, *others, steps, seed, workers))
         if out is not None:
             model.save(out, overwrite=overwrite)
+        trim_at_exit()
         return model
 
     def load(self: _Makes[OwnModel], folder: PathLike, *, device: str = "auto") -> OwnModel:

@@ -105,7 +105,10 @@ def writing(
     sources = _paths(as_sources(data))
     if out.is_dir():
         raise LifeclefError(f"{out} is a folder. Give the name of a file to write.")
-    overwrite |= (folder / _MOVING).exists()  # then those that stand there are this run's own
+    if (mark := folder / _MOVING).exists():  # what stands there is this run's, unless it is newer
+        overwrite |= not out.exists() or out.stat().st_mtime_ns <= mark.stat().st_mtime_ns
+    if (note := origin_file(out)).is_file() and b'"digest"' not in note.read_bytes():
+        refuse_existing(note, overwrite)  # it is not the note of a table that has been deleted
     for table in tables:
         refuse_input(table, *sources, *_paths(also_read))
         refuse_existing(table, overwrite)

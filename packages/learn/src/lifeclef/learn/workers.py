@@ -1,9 +1,11 @@
 """Using all cores, of this machine or of a cluster. No task knows which."""
 
 import operator
+import os
 import socket
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -63,23 +65,38 @@ def map_items(
     files_of: Callable[[Item], Sequence[Path]],
     workers: Workers = None,
     journal: "Journal | None" = None,
+    is_sound: Callable[[Result], bool] = lambda _: True,
 ) -> Iterator[Result | Failure]:
     """Yield `work(item)` for each item in order, or a Failure.
 
-    A `journal` is given each result, which must then be arrays by name, and answers for an item
-    whose files have not changed since.
+    A `journal` is given each result that `is_sound`, which must then be arrays by name. It answers
+    for an item whose files have not changed since.
     """
+    folders: deque[Path] = deque()  # of the items under way
+
+    def keep(key: str, result: Any) -> None:
+        if journal and is_sound(result):
+            journal.put(key, result)
 
     def job(item: Item) -> Job:
         files = files_of(item)
+        folders.append(files[0].parent)
         seen = [file for file in files[:1] if isinstance(workers, Cluster) and file.exists()]
         if journal is None:
             return Job((item, seen))
         key = journal.key_of(files)
-        return Job((item, seen), journal.get(key), partial(journal.put, key))
+        return Job((item, seen), journal.get(key), partial(keep, key))
 
+    last_read = None
     with closing(_pool(partial(_if_seen, work), workers)) as pool:
-        yield from pool.map(map(job, items))
+        for outcome in pool.map(map(job, items)):
+            folder = folders.popleft()
+            if not isinstance(outcome, Failure):
+                last_read = folder
+            elif last_read and _is_gone(folder) and _is_gone(last_read):
+                # Skipping all that is left would end the run as if it were done.
+                raise OSError(f"{last_read} can no longer be read. Has its disk gone?")
+            yield outcome
 
 
 def map_threads(jobs: Sequence[Callable[[], Result]], workers: Workers = None) -> Iterator[Result]:
@@ -118,6 +135,12 @@ def _pool(work: Callable[[Any], Any], workers: Workers) -> Pool:
     cores = connect(workers.address)
     size = cores if workers.workers is None else _at_least_one(workers.workers)
     return Pool(partial(RayWorker, pickled), size)
+
+
+def _is_gone(folder: Path) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return next(entries, None) is None  # what is left of a mount is an empty folder
+    return True
 
 
 def _at_least_one(workers: int) -> int:
