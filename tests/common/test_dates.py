@@ -33,6 +33,13 @@ def test_one_clear_date_settles_the_order_for_all():
     assert days("03/04/2020", "04/23/2020")[0] == "2020-03-04"
 
 
+@pytest.mark.parametrize("before", ["Fri ", "Friday, ", "ven. ", "06:30 ", "Fri 6:30:05 PM "])
+def test_a_weekday_or_a_time_before_a_date_does_not_settle_its_order(before):
+    assert days(f"{before}03/04/2020", f"{before}23/04/2020") == ["2020-04-03", "2020-04-23"]
+    with pytest.raises(LifeclefError, match="may have its day or its month first"):
+        days(f"{before}03/04/2020")
+
+
 def test_an_ambiguous_date_is_an_error_only_if_the_result_depends_on_it():
     dates = pd.Series(["03/04/2020", "03/04/2020", "05/04/2020"])
     assert using_days(dates, lambda days: pd.factorize(days)[0]).tolist() == [0, 0, 1]

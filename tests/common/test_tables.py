@@ -9,6 +9,7 @@ from lifeclef.common.columns import RECORDS
 from lifeclef.common.csv_writing import write_csv
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import read_table
+from lifeclef.common.taxa import read_species_list
 
 ROWS = [
     ["path", "species", "author", "latitude"],
@@ -85,18 +86,60 @@ def test_written_text_is_never_a_formula_and_reads_back_unchanged(tmp_path_facto
         ("a|43,512\nb|\N{MINUS SIGN}1,250", [43.512, -1.25]),
         ("0,5|1,200\n0,5|3", [1.2, 3]),
         ("a|1.200\nb|3", [1.2, 3]),
+        ("23.04.2020|1,250", [1.25]),
+        ("a|1,250\nb|3\nc|1,5E-03", [1.25, 3, 0.0015]),
     ],
 )
 def test_a_table_shows_which_mark_parts_its_thousands(write, text, numbers):
-    table = read_table(write("t.csv", "path|lat\n" + text), RECORDS, [])
-    assert table.numbers("latitude").tolist() == numbers
+    table = read_table(write("t.csv", "path|x\n" + text), RECORDS, [])
+    assert table.numbers("x").tolist() == numbers
 
 
-@pytest.mark.parametrize("text", ["a|1,200\nb|3", "0.5|1,200", "0,5|1.200"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("a|1,200\nb|3", "0.5|1,200", "0,5|1.200"),
+        *("6,861,234|1,200", "6.861.234|1.200", "a|1,200\nb|999.5"),
+    ],
+)
 def test_a_number_that_may_be_thousands_or_a_fraction_is_refused(write, text):
-    table = read_table(write("t.csv", "path|lat\n" + text), RECORDS, [])
-    with pytest.raises(LifeclefError, match=r"row 2: latitude is 1.200, which may be thousands"):
-        table.numbers("latitude")
+    table = read_table(write("t.csv", "path|x\n" + text), RECORDS, [])
+    with pytest.raises(LifeclefError, match=r"row 2: x is 1.200, which may be thousands"):
+        table.numbers("x")
+
+
+def test_a_grid_reference_is_not_taken_for_a_fraction(write):
+    table = read_table(write("t.csv", 'path,x,y\na,"652,345","861,234"'), RECORDS, [])
+    with pytest.raises(LifeclefError, match="may be thousands"):
+        table.numbers("x")
+
+
+def test_degrees_are_never_thousands(write):
+    table = read_table(write("t.csv", "path;lat\na;48,137\nb;48"), RECORDS, [])
+    assert table.numbers("latitude").tolist() == [48.137, 48]
+
+
+def test_the_commas_of_a_long_cell_are_no_columns(write):
+    outline = "1 2," * 25_000
+    table = read(write("t.csv", f"path;species;outline\na;x;{outline}\n"))
+    assert table.rows["outline"].tolist() == [outline]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Species, 2020\nspecies;count\nPica pica;3\nBubo bubo;1",
+        "Pica pica;rare\nBubo bubo;very rare",
+        "Pica pica,Magpie\nBubo bubo,Eagle-owl",
+        "Pica pica;Bubo bubo",
+    ],
+)
+def test_a_list_gives_its_names_whatever_stands_around_them(write, text):
+    assert read_species_list(write("list.csv", text)) == ["Pica pica", "Bubo bubo"]
+
+
+def test_the_code_sp_in_a_list_is_no_header(write):
+    assert read_species_list(write("list.txt", "CRER\nSP\nEATO")) == ["CRER", "SP", "EATO"]
 
 
 def test_loose_quotation_marks_between_tabs_are_text(write):

@@ -29,13 +29,9 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS.most))
 
 
 def top_lines(path: Path) -> list[str]:
-    """Read the lines among which a table begins, and refuse a wide one before the rest is read."""
+    """Read the lines among which a table begins."""
     lines = first_lines(read_head(path)) or [""]
-    for line in lines:
-        if len(line) > limits.COLUMNS.most:
-            limits.CELL_CHARACTERS.check(len(line.encode()) + 4, path)  # the head ends in it
-            for separator in SEPARATORS:
-                limits.COLUMNS.check(len(split_row([line], separator)), path)
+    limits.CELL_CHARACTERS.check(len(lines[-1].encode()) + 4, path)  # the head ends in that line
     return lines
 
 

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.: ](\d\d?)[-/.: ](\d\d?)(?!\d)|(\d{4})(\d\d)(\d\d)(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?!\d)")
+# A weekday or a time, before a date in figures.
+_LEAD_IN = re.compile(r"^(?:(?:[^\W\d]+\.?|\d\d?:[\d:]+[^\W\d]*),? +)+(?=\d+[-/.]\d+[-/.]\d)")
 _EXCEL_SERIAL = re.compile(r"(\d{5})([.,]\d+)?")
 _NO_DAY = re.compile(r"\d{4}([-/.]\d\d?([-/.]00)?)?")
 
@@ -26,6 +28,7 @@ def parse_day(text: str, day_first: bool) -> date | None:
     >>> parse_day("03/04/20 14:22", day_first=True), parse_day("2003-03-00", day_first=True)
     (datetime.date(2020, 4, 3), None)
     """
+    text = _LEAD_IN.sub("", text)
     try:
         if match := _YEAR_FIRST.match(text):
             return date(*(int(part) for part in match.groups() if part))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lifeclef.common import cells
+from lifeclef.common import cells, limits
 from lifeclef.common.columns import Vocabulary, column_key, find_columns, known_keys
 from lifeclef.common.documents import read_text
 from lifeclef.common.errors import list_some
@@ -21,9 +21,8 @@ log = logging.getLogger(__name__)
 Required = Sequence[Sequence[str]]  # each entry lists columns of which one must be there
 Rows = list[list[str]]
 _SURE_TITLE = re.compile(r"^(# |sep=)|:([,;]|$)")
-_NAMES_A_LIST = re.compile(
-    r"(?i)(^| )(list|checklist|survey|report)(,? |$)"
-)  # where width tells nothing
+# Above a bare list, width tells nothing.
+_NAMES_A_LIST = re.compile(r"(?i)(^| )(list|checklist|survey|report)(,? |$)")
 _HEADER_LINES = 5  # a header's cell may be wrapped
 
 
@@ -87,7 +86,9 @@ def with_header(path: Path, vocabulary: Vocabulary, required: Required = ()) -> 
         # In a table of one column, a comma or a semicolon is part of the cell.
         for separator in [mark for mark in cells.SEPARATORS if mark in line] or ["\t"]
     )
-    header, row, separator = max(choices, key=lambda choice: merit(choice[0]))
+    uses = {mark: sum(mark in line for line in lines) for mark in cells.SEPARATORS}
+    header, row, separator = max(choices, key=lambda choice: (merit(choice[0]), uses[choice[2]]))
+    limits.COLUMNS.check(len(header), path)
     return Layout(path, [cells.tidy_row(header)], row, separator)
 
 
@@ -95,8 +96,10 @@ def _merit(
     vocabulary: Vocabulary, known: frozenset[str], required: Required, row: Sequence[str]
 ) -> tuple[bool, int, bool]:
     names = [cell for cell in row if not cell[:1].isdigit() and column_key(cell) in known]
-    found = find_columns(names, vocabulary) if names else {}
-    return all(found.keys() & choices for choices in required), len(found), sum(map(bool, row)) > 1
+    is_wide = sum(map(bool, row)) > 1
+    is_code = not is_wide and list(map(column_key, names)) == ["sp"]  # in a list of species
+    found = find_columns(names, vocabulary) if names and not is_code else {}
+    return all(found.keys() & choices for choices in required), len(found), is_wide
 
 
 def without_header(path: Path, separators: Sequence[str] = cells.SEPARATORS) -> Layout:
@@ -113,7 +116,9 @@ def without_header(path: Path, separators: Sequence[str] = cells.SEPARATORS) -> 
     # A title may have commas, as may the numbers of a table with semicolons.
     lower = filled[len(filled) // 2 :]
     separator = max(separators, key=lambda mark: sum(mark in line for line in lower))
-    return _below_title(path, [cells.split_row([line], separator) for line in lines], separator)
+    rows = [cells.split_row([line], separator) for line in lines]
+    limits.COLUMNS.check(max(map(len, rows)), path)
+    return _below_title(path, rows, separator)
 
 
 def _below_title(path: Path, rows: Rows, separator: str = "", sheet: Sheet | None = None) -> Layout:

@@ -29,6 +29,7 @@ Data = Source | Iterable[Source]
 # What R, pandas, Excel and Xeno-canto write for "no value".
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "unknown", "not specified")
 _AS_WRITTEN = frozenset({"path", "query", "file", "video", "id"})  # these come back in the answers
+_NEVER_THOUSANDS = ("latitude", "longitude", "probability")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?")
 
 
@@ -73,7 +74,7 @@ class Table:
         if optional and is_bad.any():
             is_bad &= ~text.astype("str").str.lower().isin(NO_VALUE).to_numpy()
         self.refuse(is_bad, column, "which is not a number.")
-        if cell := doubtful_number(text, self.rows):
+        if column not in _NEVER_THOUSANDS and (cell := doubtful_number(text, self.rows)):
             problem = "which may be thousands or a fraction. Write numbers as 1234.5."
             self.refuse(text == cell, column, problem)
         return numbers

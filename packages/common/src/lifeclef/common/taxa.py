@@ -1,6 +1,7 @@
 """One number for each species, however a run, a truth or a list spells or codes it."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -127,7 +128,17 @@ def _listed_in(source: Source) -> list[str]:
         except MissingColumnError:
             if isinstance(source, pd.DataFrame):
                 raise
-            return read_headerless(source, ["\t"]).rows[0].str.strip(",;").map(plain_text).tolist()
+            return _first_names(read_headerless(source, ["\t"]).rows[0].map(plain_text).tolist())
     names = rows.filter(["species", "class_id"]).assign(species=full_names(rows))
     listed: list[str] = names.to_numpy().ravel().tolist()
     return listed
+
+
+def _first_names(lines: list[str]) -> list[str]:
+    """Leave out any further columns of a bare list. A single line is a list itself.
+
+    >>> _first_names(["Pica pica;rare", "Bubo bubo,3", "Parus major Linnaeus, 1758"])
+    ['Pica pica', 'Bubo bubo', 'Parus major Linnaeus, 1758']
+    """
+    rows = [re.split(r";|,(?! )", line.strip(",;")) for line in lines]
+    return [name.strip() for name in (rows[0] if len(rows) == 1 else (row[0] for row in rows))]

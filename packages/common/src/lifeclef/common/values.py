@@ -15,7 +15,12 @@ _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 LIKE_A_NUMBER = r"[-\N{MINUS SIGN}]?[\d.,]+(?:[eE][+-]?\d+)?"  # for recognising formats
 _SPACES = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234
-_DECIMAL = re.compile(r"[+-]?(?:[\d.,]*\d)?([.,])\d+")
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
+_WITH_THOUSANDS = {
+    ".": re.compile(_GROUPED.format(mark=",", decimal=r"\.")),
+    ",": re.compile(_GROUPED.format(mark=r"\.", decimal=",")),
+}  # by their decimal mark
+_FRACTION = re.compile(rf"[+\-\u2212]?(?:\d|{_SPACES})*([.,])\d+(?:[eE][+-]?\d+)?")
 _SAMPLE = 200  # cells of a column
 
 
@@ -54,7 +59,7 @@ def _cast(cells: pd.Series) -> Floats:
 def _ungrouped(text: "pd.Series[str]") -> "pd.Series[str]":
     """Remove the mark between thousands, if any cell shows that it can be nothing else."""
     for mark, decimal in (_SPACES, "[.,]"), (",", r"\."), (r"\.", ","):
-        is_grouped = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?")
+        is_grouped = text.str.fullmatch(_GROUPED.format(mark=mark, decimal=decimal))
         if not text[is_grouped].str.fullmatch(_EITHER_WAY.pattern).all():
             text = text.mask(is_grouped, text.str.replace(mark, "", regex=True))
     return text
@@ -69,19 +74,30 @@ def doubtful_number(cells: pd.Series, table: pd.DataFrame) -> str | None:
     >>> doubtful_number(table["start"], table.assign(score=["0,5", "0,25"]))
     """
     sample = _sample(cells)
-    marked = [cell for cell in sample if "," in cell or "." in cell]
-    if not marked or not all(map(_EITHER_WAY.fullmatch, marked)):
+    cell = next(filter(_EITHER_WAY.fullmatch, sample), None)
+    if cell is None or cell[-4] in map(_decimal_mark, sample):
         return None
-    decimal_marks = {
-        match[1]
-        for _, column in table.items()
-        for cell in _sample(column)
-        if (match := _DECIMAL.fullmatch(cell)) and not _EITHER_WAY.fullmatch(cell)
-    }
-    mark = marked[0][-4]
-    has_whole = any(cell.isdigit() and cell != "0" for cell in sample)
-    is_doubtful = mark not in decimal_marks and (decimal_marks or (mark == "," and has_whole))
-    return marked[0] if is_doubtful else None
+    mark, other = cell[-4], "." if cell[-4] == "," else ","
+    if any(_decimal_mark(one) == other and _WITH_THOUSANDS[other].fullmatch(one) for one in sample):
+        return None  # its own column shows thousands, and `as_numbers` reads them
+    shown = {_decimal_mark(one) for _, column in table.items() for one in _sample(column)}
+    has_whole = any(one.isdigit() and one != "0" for one in sample)
+    may_be_metres = all(len(one) == len("652,345") for one in filter(None, sample))
+    is_suggested = other in shown or (mark == "," and (has_whole or may_be_metres))
+    return cell if is_suggested and mark not in shown else None
+
+
+def _decimal_mark(cell: str) -> str:
+    """Give the decimal mark that a cell is sure of.
+
+    >>> [_decimal_mark(cell) for cell in ("0,125", "1,125", "6,861,234", "23.04.2020")]
+    [',', '', '.', '']
+    """
+    if _EITHER_WAY.fullmatch(cell):
+        return ""
+    if match := _FRACTION.fullmatch(cell):
+        return match[1]
+    return next((mark for mark, form in _WITH_THOUSANDS.items() if form.fullmatch(cell)), "")
 
 
 def _sample(cells: pd.Series) -> Sequence[str]:
