@@ -75,12 +75,12 @@ class User:
         self.do("geo", "prepare", path, "--out", "clean.csv")
         kept, removed = (pd.read_csv(f"clean{n}.csv", dtype=str) for n in ("", ".removed"))
         assert "latitude and longitude swapped" not in set(removed["reason"])
-        first = kept.reindex(columns=["species", "latitude", "date"]).fillna("").iloc[0]
+        first = kept.fillna("").iloc[0]
         return (
             len(kept) + len(removed),
             first["species"],
             round(float(first["latitude"]), 2),
-            first["date"],
+            first.get("date", ""),
         )
 
     def ranks_for(self, points):

@@ -63,7 +63,7 @@ def read_sheets(path: Path) -> Iterator[Sheet]:
                 raise LifeclefError(f"{path} has no sheet that is visible.")
             for name in names:
                 others = [other for other in names if other != name]
-                yield Sheet(name, others, workbook.get_sheet_by_name(name))
+                yield Sheet(name, others, workbook.get_sheet_by_name(name, load_merged_cells=False))
     except (CalamineError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise LifeclefError(f"{path} cannot be read as a workbook: {error}.") from error
 
