@@ -120,9 +120,8 @@ def reader(tmp_path_factory):
         brief = replace(fish_task.DETECTOR_SCHEDULE.lasting(DETECTOR_STEPS), batch=6)
         patch.setattr(fish_task, "DETECTOR_SCHEDULE", brief)
         patch.setattr(server, "serve", confirm_some)
-        patch.setattr(
-            synthetic, "write_species_folders", partial(write_songs, each=4)
-        )  # the demo's
+        few_for_the_demo = partial(write_songs, each=4)
+        patch.setattr(synthetic, "write_species_folders", few_for_the_demo)
         patch.setattr(tempfile, "tempdir", str(networks))  # where the demo writes
         patch.setenv("LIFECLEF_CACHE", str(networks / "cache"))  # which a page may clear
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")

@@ -22,7 +22,10 @@ class _Messages(logging.Handler):
 
 
 def _spare_the_last_collection() -> None:
-    """It takes 0.1 s. But Triton, which training imports, lists at length what is not collected."""
+    """Save the 0.1 s that collecting garbage takes at exit.
+
+    Not after a training: it imports Triton, which would list at length what was left.
+    """
     if "triton" not in sys.modules:
         gc.freeze()
 

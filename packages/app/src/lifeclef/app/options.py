@@ -22,7 +22,7 @@ def argument(metavar: str, description: str) -> object:
 def option(
     metavar: str, description: str, *names: str, min: float | None = None, max: float | None = None
 ) -> object:
-    """An option whose `metavar` is its own name in capitals must be given that name in `names`."""
+    """Give `names` where `metavar` is the option's name: Typer would make it --DATA, not --data."""
     return typer.Option(*names, metavar=metavar, help=description, min=min, max=max)
 
 
@@ -71,7 +71,8 @@ Names = Annotated[
 ]
 Crs = Annotated[str | None, option("CODE", "The system of x and y, such as EPSG:2154.")]
 BlockKm = Annotated[
-    float | None, option("KM", "The side of a held-out block: 10, or less in a small region.")
+    float | None,
+    option("KM", "The side of a held-out block; by default 10, or less in a small region."),
 ]
 
 Workers = Annotated[int | None, option("N", "The cores to use; by default, all.", min=1)]

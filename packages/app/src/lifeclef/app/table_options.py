@@ -47,6 +47,7 @@ Data = Annotated[
         "--data",
     ),
 ]
+_By = Annotated[str | None, option("COLUMN", "Break scores down by a column of the truth.")]
 Decisions = Annotated[
     Path | None, option("FILE", "A person's decisions; by default, those beside the table.")
 ]
@@ -55,9 +56,7 @@ Decisions = Annotated[
 @dataclass(frozen=True)
 class Scoring:
     protocol: Protocol = None
-    by: Annotated[str | None, option("COLUMN", "Break scores down by a column of the truth.")] = (
-        None
-    )
+    by: _By = None
     names: options.Names = None
     classes: Classes = None
     invasive: Annotated[Path | None, option("LIST", "Invasive species, for plantclef2016.")] = None

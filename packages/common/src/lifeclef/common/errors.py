@@ -29,3 +29,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     ('1 file', '1,200 queries')
     """
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def first_line(cause: object) -> str:
+    r"""Quote a library's error, without the advice for programmers that follows it.
+
+    >>> first_line(RuntimeError("Out of memory.\nCompile with DEBUG."))
+    'Out of memory'
+    """
+    return str(cause).strip().partition("\n")[0].rstrip(".")

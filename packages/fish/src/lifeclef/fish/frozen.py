@@ -3,41 +3,22 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from lifeclef.fish.crops import CropExtractor, Glance
-from lifeclef.learn.backbones import DINOV2, Frozen, freeze_centre
+from lifeclef.learn.backbones import DINOV2, Embedder, freeze_centre, stored_backbone
 from lifeclef.learn.encoders import EmbeddingMethod
-from lifeclef.learn.method import Credit, Features
-from lifeclef.learn.onnx_network import OnnxNetwork
-from lifeclef.learn.vectors import unit
-
-
-def _file_name(number: int) -> str:
-    return f"backbone-{number}.onnx"
+from lifeclef.learn.method import Features
 
 
 @dataclass(frozen=True)
-class Embedder(CropExtractor):
-    """Gives the mean embedding of some glances at a crop."""
-
-    is_frozen_network = True
+class CropEmbedder(Embedder, CropExtractor):
+    """It has a backbone for each glance."""
 
     glances: tuple[Glance, ...]
-    backbones: tuple[Frozen, ...]  # one for each
 
     def describe(self, crop: Image.Image) -> Features:
-        pairs = zip(self.glances, self.backbones, strict=True)
-        vectors = [backbone.network(glance.at(crop)) for glance, backbone in pairs]
-        return {"vector": unit(unit(np.array(vectors)).sum(axis=0))}
-
-    def save(self, folder: Path) -> None:
-        for number, backbone in enumerate(self.backbones):
-            backbone.network.save(folder / _file_name(number))
-
-    def credits(self) -> list[Credit]:
-        return [credit for backbone in self.backbones for credit in backbone.credits()]
+        return self.embed(enumerate(glance.at(crop) for glance in self.glances))
 
 
 @dataclass(frozen=True)
@@ -54,11 +35,11 @@ class FrozenCentre(EmbeddingMethod):
     def tunes_head(self) -> bool:
         return self.tune_head
 
-    def extractor(self, model: Path | None = None) -> Embedder:
+    def extractor(self, model: Path | None = None) -> CropEmbedder:
         backbones = (
-            Frozen(OnnxNetwork(model / _file_name(number)))
+            stored_backbone(model, number)
             if model
             else freeze_centre(self.backbone, glance.size, self.blocks, self.spread / glance.share)
             for number, glance in enumerate(self.glances)
         )
-        return Embedder(self.glances, tuple(backbones))
+        return CropEmbedder(dict(enumerate(backbones)), self.glances)

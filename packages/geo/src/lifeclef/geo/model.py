@@ -1,6 +1,5 @@
 """A trained model of where species are."""
 
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from lifeclef.common.tables import PathLike
 from lifeclef.common.taxa import Taxa
 from lifeclef.geo.features import Describer
 from lifeclef.geo.methods.blend import Mixture
-from lifeclef.geo.point_arrays import Places
+from lifeclef.geo.point_arrays import AnyPoints
 from lifeclef.geo.prediction import Asking, PointOptions
 from lifeclef.geo.prior import GeoPrior
 from lifeclef.geo.raster_copies import refuse_overlap
@@ -26,8 +25,8 @@ from lifeclef.learn import model_folder
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.prediction import Chunk
 from lifeclef.learn.skipped import joined
+from lifeclef.learn.trained import Trained
 from lifeclef.learn.unfinished import Written
-from lifeclef.learn.validation import Validation
 
 TASK = "geo"
 SUMMARY = "geo.json"
@@ -44,7 +43,7 @@ class Summary:
 
 
 @dataclass(frozen=True, repr=False)
-class GeoModel:
+class GeoModel(Trained):
     """Made by `train` or `load`."""
 
     card: Card
@@ -52,35 +51,16 @@ class GeoModel:
     describer: Describer
     mixture: Mixture
     removed: pd.DataFrame = field(default_factory=pd.DataFrame)  # by the training that made it
-    source: str = ""  # the folder that it was opened from
-
-    def __repr__(self) -> str:
-        return f"<geo model: {self.card.method}, {len(self.species)} species>"
-
-    @property
-    def species(self) -> tuple[str, ...]:
-        return self.card.species
-
-    @property
-    def validation(self) -> Validation:
-        """The scores on held-out blocks."""
-        return self.card.validation
-
-    @property
-    def identity(self) -> object:
-        """Tell it from other models. Only the card of an opened one has its weights' checksums."""
-        return self.card if self.source else secrets.token_hex()
+    source: str = ""
 
     def with_rasters(self, rasters: PathLike | None) -> "GeoModel":
         """Read the layers from a folder, such as a future climate's."""
-        return (
-            self
-            if rasters is None
-            else replace(self, describer=self.describer.with_rasters(rasters))
-        )
+        if rasters is None:
+            return self
+        return replace(self, describer=self.describer.with_rasters(rasters))
 
     def predict(
-        self, points: Places, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
+        self, points: AnyPoints, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
     ) -> pd.DataFrame:
         """Rank the species at each point. Those with no position are in `attrs["skipped"]`.
 
@@ -89,14 +69,14 @@ class GeoModel:
         return _whole(self.predict_chunks(points, top=top, **options))
 
     def predict_chunks(
-        self, points: Places, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
+        self, points: AnyPoints, *, top: int = DEFAULT_TOP, **options: Unpack[PointOptions]
     ) -> Iterator[Chunk]:
         """Yield what `predict` returns, a few hundred points at a time."""
         return Asking.of(self, top, options).chunks(points)
 
     def write_predictions(
         self,
-        points: Places,
+        points: AnyPoints,
         out: PathLike,
         *,
         top: int = DEFAULT_TOP,
@@ -106,13 +86,13 @@ class GeoModel:
         """Write what `predict` returns. An interrupted call goes on where it stopped."""
         return Asking.of(self, top, options).write(points, out, overwrite)
 
-    def suitability(self, points: Places, **options: Unpack[PointOptions]) -> pd.DataFrame:
+    def suitability(self, points: AnyPoints, **options: Unpack[PointOptions]) -> pd.DataFrame:
         """Give each point's `id`, and each species' chance of being recorded by a visit there."""
         return _whole(Asking.of(self, None, options).chunks(points))
 
     def write_suitability(
         self,
-        points: Places,
+        points: AnyPoints,
         out: PathLike,
         *,
         overwrite: bool = False,
@@ -137,7 +117,6 @@ class GeoModel:
 
     def save(self, out: PathLike, *, overwrite: bool = False) -> None:
         """Write the model folder, with its own copy of the rasters."""
-
         if self.describer.rasters:
             refuse_overlap(self.describer.rasters, Path(out))
 

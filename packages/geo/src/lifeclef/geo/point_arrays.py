@@ -13,11 +13,11 @@ from lifeclef.learn.in_memory import ArrayLike
 
 # Rows of latitude and longitude or of x and y. One pair is one point.
 Pairs = ArrayLike | Sequence[float] | Sequence[Sequence[float]]
-Places = Source | Pairs
+AnyPoints = Source | Pairs
 Seen = Data | Mapping[str, Pairs]  # from each species to where it was seen
 
 
-def as_points(points: Places, is_xy: bool) -> Source:
+def as_points(points: AnyPoints, is_xy: bool) -> Source:
     """Give a table, in which an array's rows have their numbers from 0 as ids.
 
     >>> as_points((43.6, 3.9), is_xy=False).to_dict("records")

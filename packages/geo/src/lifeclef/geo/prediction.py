@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 import pandas as pd
 
-from lifeclef.common.arrays import Floats, Ints
+from lifeclef.common.arrays import Floats, Ints, slices
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.runs import run_from_scores
 from lifeclef.common.tables import PathLike, Source
 from lifeclef.geo.coverage import read_queries, report_bare
 from lifeclef.geo.methods.blend import Mixture
-from lifeclef.geo.point_arrays import Places, as_points
+from lifeclef.geo.point_arrays import AnyPoints, as_points
 from lifeclef.geo.points import Points
 from lifeclef.geo.rasters import Rasters
 from lifeclef.geo.sites import Sites
@@ -60,7 +60,7 @@ class Asking:
         model = model.with_rasters(options.get("rasters"))
         return cls(model, top, options.get("crs"), options.get("workers"))
 
-    def chunks(self, source: Places) -> Iterator[Chunk]:
+    def chunks(self, source: AnyPoints) -> Iterator[Chunk]:
         points, skipped = read_queries(self._as_table(source), self.model.describer, self.crs)
         with self._rater() as rater:
             for queries, sites in self._queries(points):
@@ -68,7 +68,7 @@ class Asking:
                     yield Chunk(rows, skipped)
                     skipped = []
 
-    def write(self, source: Places, out: PathLike, overwrite: bool) -> Written:
+    def write(self, source: AnyPoints, out: PathLike, overwrite: bool) -> Written:
         model, rasters = self.model, self.model.describer.rasters
         source = self._as_table(source)
         with writing(out, model.source, source, overwrite=overwrite) as run:
@@ -83,9 +83,8 @@ class Asking:
 
     def batches(self, points: Points) -> Iterator[tuple[slice, Sites]]:
         """Yield the points as sites, as many at a time as `rates` has the memory for."""
-        starts = range(0, len(points), self._part_size * _PARTS_A_BATCH)
-        for start in track(starts, len(starts), "Predicting"):
-            rows = slice(start, start + starts.step)
+        batches = slices(len(points), self._part_size * _PARTS_A_BATCH)
+        for rows in track(batches, len(batches), "Predicting"):
             yield rows, self.model.describer(points[rows])
 
     def rates(self, sites: Sites) -> Floats:
@@ -94,7 +93,7 @@ class Asking:
             distinct, repeats = self._distinct_rates(sites, rater)
         return distinct[repeats]
 
-    def _as_table(self, source: Places) -> Source:
+    def _as_table(self, source: AnyPoints) -> Source:
         return as_points(source, is_xy=bool(self.crs) or not self.model.describer.layout.on_globe)
 
     def _queries(self, points: Points) -> Iterator[tuple["pd.Series[str]", Sites]]:
@@ -108,7 +107,7 @@ class Asking:
         self, queries: "pd.Series[str]", sites: Sites, rater: _Rater
     ) -> Iterator[pd.DataFrame]:
         distinct, repeats = self._distinct_rates(sites, rater)
-        for part in self._parts(len(sites)):
+        for part in slices(len(sites), self._part_size):
             yield self._rows(queries.iloc[part], distinct[repeats[part]])
 
     def _rows(self, queries: "pd.Series[str]", rates: Floats) -> pd.DataFrame:
@@ -129,7 +128,7 @@ class Asking:
         keys = np.ascontiguousarray(sites.features).view(f"V{sites.features[0].nbytes}").ravel()
         _, firsts, repeats = np.unique(keys, return_index=True, return_inverse=True)
         sites = replace(sites, rasters=None)  # a cluster is sent those once
-        parts = [sites[firsts[part]] for part in self._parts(len(firsts))]
+        parts = [sites[firsts[part]] for part in slices(len(firsts), self._part_size)]
         return np.vstack(rater(parts), dtype=np.float32), repeats
 
     def _rater(self) -> AbstractContextManager[_Rater]:
@@ -139,9 +138,6 @@ class Asking:
     @property
     def _part_size(self) -> int:
         return int(np.clip(_RATES_A_PART // len(self.model.species), 16, _MOST_POINTS_A_PART))
-
-    def _parts(self, count: int) -> list[slice]:
-        return [slice(at, at + self._part_size) for at in range(0, count, self._part_size)]
 
 
 def _rates(mixture: Mixture, rasters: Rasters | None, sites: Sites) -> Floats:

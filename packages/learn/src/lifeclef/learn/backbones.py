@@ -1,15 +1,18 @@
 """Picture networks, frozen into ONNX files that are kept in the cache."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
+from lifeclef.common.arrays import Array
 from lifeclef.common.media import is_data
 from lifeclef.learn.cache import cache_folder, digest, file_state, is_whole, sealed
-from lifeclef.learn.method import Credit
+from lifeclef.learn.method import Credit, Extractor, Features
 from lifeclef.learn.onnx_network import OnnxNetwork
+from lifeclef.learn.vectors import unit
 
 DINOV2 = "vit_small_patch14_dinov2.lvd142m"
 
@@ -23,6 +26,36 @@ class Frozen:
 
     def credits(self) -> list[Credit]:
         return [self.credit] if self.credit else []
+
+
+@dataclass(frozen=True)
+class Embedder(Extractor):
+    """Gives the mean embedding of several views of a picture."""
+
+    is_frozen_network = True
+
+    backbones: Mapping[int, Frozen]  # by a number, which also names each one's file
+
+    def embed(self, views: Iterable[tuple[int, Array]]) -> Features:
+        """Each view comes with the number of its backbone."""
+        vectors = [self.backbones[number].network(pixels) for number, pixels in views]
+        return {"vector": unit(unit(np.array(vectors)).sum(axis=0))}
+
+    def save(self, folder: Path) -> None:
+        for number, backbone in self.backbones.items():
+            backbone.network.save(_file(folder, number))
+
+    def credits(self) -> list[Credit]:
+        return [credit for backbone in self.backbones.values() for credit in backbone.credits()]
+
+
+def stored_backbone(model: Path, number: int) -> Frozen:
+    """Open one that an `Embedder` saved."""
+    return Frozen(OnnxNetwork(_file(model, number)))
+
+
+def _file(model: Path, number: int) -> Path:
+    return model / f"backbone-{number}.onnx"
 
 
 def freeze(name: str, size: int, *, drop_patches: bool) -> Frozen:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 
-from lifeclef.common.errors import LifeclefError, counted
+from lifeclef.common.errors import LifeclefError, counted, first_line
 from lifeclef.learn import gpus
 from lifeclef.learn.attempts import CannotWorkError
 
@@ -107,7 +107,7 @@ def using(device: str, *, is_training: bool = False) -> Iterator[None]:
         if vars(choice).get("for_torch", CPU) == CPU or not _OF_CUDA.search(str(error)):
             raise
         raise DeviceError(
-            f"The GPU failed ({gpus.first_line(error)}). Free its memory, or use --device cpu."
+            f"The GPU failed ({first_line(error)}). Free its memory, or use --device cpu."
         ) from error
     finally:
         _choice.reset(token)

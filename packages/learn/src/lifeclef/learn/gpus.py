@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from lifeclef.common.errors import first_line
+
 CUDA = "CUDAExecutionProvider"
 # Estimates, not measurements: a process needs about 1 GB for CUDA and a small network, and a GPU
 # serves its processes in turns, so that many more would only wait.
@@ -128,11 +130,5 @@ def onnx_fault(gpu: Gpu) -> str:
         session.run(None, {"x": np.ones(1, np.float32)})  # a GPU that is too old fails only now
     except Exception as error:  # its kinds have no common base
         return first_line(error)
-    return (
-        "" if CUDA in session.get_providers() else "CUDA or cuDNN is missing, or is another version"
-    )
-
-
-def first_line(cause: object) -> str:
-    """Leave out the advice for programmers that follows an error of CUDA's."""
-    return str(cause).strip().partition("\n")[0]
+    is_used = CUDA in session.get_providers()
+    return "" if is_used else "CUDA or cuDNN is missing, or is another version"

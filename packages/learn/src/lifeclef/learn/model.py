@@ -1,6 +1,5 @@
 """A trained identifier."""
 
-import secrets
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -28,8 +27,9 @@ from lifeclef.learn.prior import Places
 from lifeclef.learn.scoring import FileScorer
 from lifeclef.learn.skipped import Skipped, joined, write_skipped
 from lifeclef.learn.task import Task
+from lifeclef.learn.trained import Trained
 from lifeclef.learn.unfinished import Written, writing
-from lifeclef.learn.validation import HeldOut, Validation
+from lifeclef.learn.validation import HeldOut
 from lifeclef.learn.views import weigh_views
 from lifeclef.learn.watch import watch_list
 from lifeclef.learn.weights import save_weights
@@ -68,7 +68,7 @@ class Findings:
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Trained):
     """Made by a task's `train` or `load`."""
 
     task: Task
@@ -79,24 +79,12 @@ class Model:
     findings: Findings = Findings()  # of the training that just made it
     novelty: NoveltyDetector | None = None
     whereabouts: Whereabouts | None = None
-    source: str = ""  # the folder or name that it was opened by
-
-    def __repr__(self) -> str:
-        return f"<{self.card.task} model: {self.card.method}, {len(self.species)} species>"
-
-    @property
-    def species(self) -> tuple[str, ...]:
-        return self.card.species
-
-    @property
-    def validation(self) -> Validation:
-        """The cross-validated scores."""
-        return self.card.validation
+    source: str = ""
 
     @property
     def identity(self) -> object:
-        """Tell it from other models. Only the card of an opened one has its weights' checksums."""
-        return (self.card, self.extractor) if self.source else secrets.token_hex()
+        """A ready model's card has no checksums, but its extractor's `repr` does."""
+        return super().identity, self.extractor
 
     def remarks(self) -> list[str]:
         """Give what a task has to add to the summary of a training."""

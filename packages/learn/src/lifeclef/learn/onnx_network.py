@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lifeclef.common.arrays import Array, Floats
+from lifeclef.common.errors import first_line
 from lifeclef.learn import devices, gpus
 from lifeclef.learn.attempts import CannotWorkError
 from lifeclef.learn.cache import checksum, file_state
@@ -131,7 +132,7 @@ def _open(network: Path | bytes, providers: list[Any]) -> Any:
 
 
 def _gpu_failed(cause: object) -> devices.DeviceError:
-    told = gpus.first_line(cause)
+    told = first_line(cause)
     return devices.DeviceError(
         f"The GPU failed ({told}). If it is full, use fewer --workers; else --device cpu."
     )

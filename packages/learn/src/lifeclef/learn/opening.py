@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lifeclef.common.errors import LifeclefError
+from lifeclef.common.errors import LifeclefError, first_line
 from lifeclef.learn import devices, model_folder
 from lifeclef.learn.model_folder import Card
 from lifeclef.learn.onnx_checks import check_network
@@ -53,7 +53,7 @@ def open_model(
 
 
 def _cause(error: Exception) -> str:
-    text = str(error).strip().partition("\n")[0].rstrip(".")
+    text = first_line(error)
     is_plain = isinstance(error, LifeclefError | ValueError | OSError) and text
     return text if is_plain else f"{type(error).__name__}: {text}"
 

@@ -31,9 +31,8 @@ def read_times(texts: "pd.Series[str]", needed: "pd.Series[bool] | None" = None)
     2 2024-05-02 00:00:00     False     NaN
     3                 NaT     False     NaN
     """
-    dates = texts.str.replace(
-        r"^(\d{5})[ .,].*", r"\1", regex=True
-    )  # a spreadsheet's count of days
+    # A spreadsheet counts days, and gives the time as their fraction.
+    dates = texts.str.replace(r"^(\d{5})[ .,].*", r"\1", regex=True)
     readings = day_readings(dates)
     if needed is not None:
         readings[~needed.to_numpy()] = np.datetime64("NaT")

@@ -13,7 +13,7 @@ import torch
 from huggingface_hub.errors import RemoteEntryNotFoundError
 from torch import Tensor, nn
 
-from lifeclef.common.errors import LifeclefError
+from lifeclef.common.errors import LifeclefError, first_line
 from lifeclef.learn.method import Credit
 
 _UNUSED = re.compile("pooler|mask_token|num_batches_tracked")  # weights that a checkpoint may lack
@@ -80,7 +80,7 @@ def load_pretrained(name: str, size: int) -> tuple[PictureNetwork, Credit]:
     except LifeclefError:
         raise
     except Exception as error:  # three libraries and their HTTP client each have their own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = first_line(error)
         advice = (
             ""
             if source.is_local

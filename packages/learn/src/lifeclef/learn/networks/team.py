@@ -19,8 +19,6 @@ from torch import Tensor, distributed
 from lifeclef.common.errors import counted
 from lifeclef.learn import devices
 
-log = logging.getLogger(__name__)
-
 Value = TypeVar("Value")
 
 _PATIENCE = timedelta(days=30)  # the first may decode for days; if it dies, the others see that
