@@ -95,6 +95,27 @@ def test_queries_are_named_by_position_key_index_or_column(crops, namer):
     assert queries(crops["path"][:1].to_numpy()) == ["synthetic-000.png"]
 
 
+@pytest.mark.parametrize(("tie", "as_index"), [("file", False), ("observation", True)])
+def test_arrays_of_one_file_or_observation_are_held_out_together(crops, tie, as_index):
+    frame = crops[["picture", "species"]].assign(**{tie: [f"{n // 2}.mp4" for n in range(12)]})
+    frame = frame.set_index(tie) if as_index else frame
+    model = fish.train(frame, method="colour", **ALONE)
+    assert (model.validation.records, model.validation.observations) == (12, 6)
+
+
+def test_arrays_as_the_truth_are_explained(crops, namer):
+    frame = crops[["picture", "species"]].rename(columns={"picture": "image"})
+    run = namer.predict(frame, **ALONE)
+    with pytest.raises(LifeclefError, match=r"holds arrays in 'image'.*a column 'query'"):
+        evaluate(run, frame)
+    assert evaluate(run, frame.drop(columns="image").rename_axis("query"))["top1"] == 1
+
+
+def test_steps_without_a_detector_to_train_are_refused(crops):
+    with pytest.raises(LifeclefError, match="--steps is for the detector"):
+        fish.train(crops, method="colour", steps=5, **ALONE)
+
+
 def test_files_among_arrays_are_skipped_under_their_keys(bird_model, songs):
     song = soundfile.read(next(songs.rglob("*.flac")))
     run = bird.load(bird_model).predict({"song": song, "lost": "gone.wav"}, **ALONE)
@@ -116,10 +137,11 @@ def test_copies_in_a_mapping_are_one_observation_and_are_cached_once(crops, tmp_
         PIXELS / 255,
         PIXELS.astype(np.uint16) * 257,
         np.dstack([PIXELS, np.full(PIXELS.shape[:2], 255, np.uint8)]),
+        PIXELS.astype(np.uint16),
         np.asfortranarray(PIXELS),
         Image.fromarray(PIXELS),
     ],
-    ids=["floats", "16 bits", "RGBA", "Fortran order", "Pillow"],
+    ids=["floats", "16 bits", "RGBA", "8 of 16 bits", "Fortran order", "Pillow"],
 )
 def test_every_form_of_a_picture_gives_its_pixels(picture, tmp_path):
     assert np.array_equal(read_picture(write_picture(picture, f"{tmp_path}/a"), 99), PIXELS)
@@ -223,6 +245,8 @@ def test_points_train_and_are_answered_as_their_table():
     run = model.predict([(46, 3), (np.nan, 0), (44, 4)], top=1)
     assert run[["query", "species"]].to_numpy().tolist() == [["0", "Nordica"], ["2", "Australis"]]
     assert list(run.attrs["skipped"]) == ["1"]
+    plots = pd.DataFrame({"id": [2, 1], "lat": [46, 44], "lon": [3, 4]})
+    assert_same(model.predict(plots.set_index("id")), model.predict(plots))
     in_lambert_93 = model.suitability(np.array([700_000, 6_544_474]), crs="EPSG:2154")
     pd.testing.assert_frame_equal(in_lambert_93, model.suitability((46, 3)), atol=1e-3)
     for points, words in (np.zeros((2, 5)), r"shape \(2, 5\)"), ([("a", "b")], "no array"):
@@ -243,10 +267,12 @@ def test_points_train_and_are_answered_as_their_table():
         (write_picture, [PIXELS, None], "no array of numbers, but a NoneType"),
         (write_picture, {"picture": [PIXELS], "species": ["a"]}, "make a pandas.DataFrame"),
         (write_picture, {}, "No data"),
+        (write_picture, {"Acer": [PIXELS], "Ilex": []}, "'Ilex' holds no arrays"),
         (write_samples, SILENCE, r"no rate: give a pair \(samples, rate\)"),
         (write_samples, (8000, SILENCE), "no rate"),
         (write_samples, pd.DataFrame({"audio": [SILENCE]}), "or a column 'rate'"),
         (write_samples, (SILENCE, 44.1), "in whole Hz"),
+        (write_samples, (SILENCE, np.array(500)), "its rate is 500"),
         (write_samples, (SILENCE, np.nan), "its rate is nan"),
         (write_samples, (SILENCE + 30_000, 8000), "floats from -1 to 1"),
         (write_samples, (np.zeros((8, 8000)), 8000), "several sounds as a list"),

@@ -72,7 +72,7 @@ Names = Annotated[
 Crs = Annotated[str | None, option("CODE", "The system of x and y, such as EPSG:2154.")]
 BlockKm = Annotated[
     float | None,
-    option("KM", "The side of a held-out block; by default 10, or less in a small region."),
+    option("KM", "A held-out block's side: by default 10, or less in a small region."),
 ]
 
 Workers = Annotated[int | None, option("N", "The cores to use; by default, all.", min=1)]

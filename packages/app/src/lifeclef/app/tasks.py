@@ -27,7 +27,7 @@ BIRD = TaskEntry(
     {
         "fused": "the default: cnn and mfcc together",
         "cnn": "a small network",
-        "mfcc": "the quickest",
+        "mfcc": "trains in seconds",
         "mfcc-baseline": "LifeCLEF's plain features",
         "birdnet": "the most accurate; a download, for non-commercial use",
         "encoder": "your own .onnx or .tflite file, as --backbone",
@@ -39,7 +39,7 @@ PLANT = TaskEntry(
     "Identify plants in photographs and scans.",
     {
         "frozen": "the default: a pretrained network, downloaded once",
-        "cnn": "that network, fine-tuned",
+        "cnn": "another pretrained network, fine-tuned; for large sets",
         "shape": "for leaves on a sheet; downloads nothing",
         "fisher": "Fisher vectors; downloads nothing",
         "ensemble": "frozen, shape and fisher: slower, and a little better",

@@ -5,22 +5,22 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from lifeclef.common import limits
 from lifeclef.common.arrays import Array
 from lifeclef.common.errors import LifeclefError
-from lifeclef.learn.in_memory import as_numbers, with_rate
+from lifeclef.learn.in_memory import as_array, with_rate
 
-_LEAST_RATE, _MOST_RATE = 200, 2_000_000  # Hz: from whale recorders to bat detectors
-_MOST_CHANNELS = 32
+_MOST_CHANNELS = 32  # a longer axis is taken for time
 _LOUDEST = 64  # floats may overshoot 1, but this far out they are integers that were not scaled
 
 
 def write_samples(sound: object, stem: str) -> Path:
     """Write `(samples, rate)` as the 32-bit floats that every recording is decoded to."""
     samples, rate = with_rate(sound, "samples")
-    if not _LEAST_RATE <= rate <= _MOST_RATE or rate % 1:
+    if not limits.LOWEST_SAMPLE_RATE <= rate <= limits.SAMPLE_RATE.most or rate % 1:
         raise LifeclefError(f"its rate is {rate:g}, and should be in whole Hz, such as 48000")
     path = Path(f"{stem}.w64")  # unlike WAV, it holds more than 4 GB
-    soundfile.write(path, _scaled(_channels_last(as_numbers(samples))), int(rate), "FLOAT")
+    soundfile.write(path, _scaled(_channels_last(as_array(samples))), int(rate), "FLOAT")
     return path
 
 

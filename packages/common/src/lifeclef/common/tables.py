@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from lifeclef.common import cells, layouts, media
 from lifeclef.common.arrays import Bools, Floats
 from lifeclef.common.columns import Vocabulary, find_columns
+from lifeclef.common.data_frames import as_text, is_array, with_known_index
 from lifeclef.common.errors import LifeclefError, list_some
 from lifeclef.common.json_tables import read_json_table
 from lifeclef.common.layouts import Required
@@ -101,7 +101,12 @@ def read_table(source: Source, vocabulary: Vocabulary, required: Required) -> Ta
     if not any(header):
         raise LifeclefError(f"{name} is empty.")
     if isinstance(place, pd.DataFrame):
-        grid = cells.tidy_cells(_frame_as_text(place))
+        if "path" in found and any(map(is_array, place.iloc[:1, found["path"][0]])):
+            raise LifeclefError(
+                f"{name} holds arrays in '{header[found['path'][0]]}', which only train, predict "
+                "and detect take. To score them, put their names in a column 'query' instead."
+            )
+        grid = cells.tidy_cells(as_text(place))
     else:
         grid = _without_total(cells.tidy_cells(place.grid().iloc[1:]))
     return Table(_name_columns(Table(grid, name), header, found), name, header=header)
@@ -120,6 +125,7 @@ def _find_header(
             layout = layouts.with_header(Path(source), vocabulary, required)
             return layout.top[0], layout
         source = read_json_table(Path(source))
+    source = with_known_index(source, vocabulary)
     return [str(column).strip() for column in source.columns], source
 
 
@@ -185,16 +191,6 @@ def recode(cells: pd.Series, mapping: "Mapping[str, Any] | pd.Series", dtype: An
 def describe(source: Source) -> str:
     """Name a source in a message."""
     return "The data frame" if isinstance(source, pd.DataFrame) else str(source)
-
-
-def _frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    def as_text(column: pd.Series) -> "pd.Series[str]":
-        if column.dtype.kind in "fiu":  # Arrow is quick, and writes the id 7.0 as 7
-            column = pa.array(column, from_pandas=True).cast(pa.large_string()).to_pandas()
-        return column.astype("str").fillna("").reset_index(drop=True)
-
-    columns = {position: as_text(column) for position, (_, column) in enumerate(frame.items())}
-    return pd.DataFrame(columns).set_axis(range(1, len(frame) + 1))
 
 
 def _name_columns(table: Table, header: list[str], found: dict[str, list[int]]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.schedule import Schedule
 from lifeclef.learn.task import Request, Task
 
@@ -41,6 +42,8 @@ class FishTask(Task):
         lessons = read_lessons(request.data, request.unknowns, request.workers)
         method = request.method or (_FOR_VIDEOS if lessons.clips else None)
         unknowns = lessons.unknowns or None
+        if request.steps and not lessons.clips:
+            raise LifeclefError("--steps is for the detector, which only annotated videos teach.")
         namer = super().fit(
             replace(request, data=lessons.crops, method=method, unknowns=unknowns, steps=None)
         )

@@ -54,8 +54,8 @@ def _as_table(pairs: object, is_xy: bool, what: str) -> pd.DataFrame:
     expected = f"give a row of {' and '.join(columns)} for each point"
     try:
         numbers = np.array(pairs, float, ndmin=2)
-    except (TypeError, ValueError) as error:
-        raise LifeclefError(f"{what} are no array of numbers: {expected}.") from error
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise LifeclefError(f"{what} are no array of numbers ({error}): {expected}.") from error
     if numbers.shape[1:] != (2,) or not numbers.size:
         raise LifeclefError(f"{what} have the shape {np.shape(numbers)}: {expected}.")
     return pd.DataFrame(numbers, columns=columns)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from lifeclef.common.arrays import Array
 from lifeclef.common.columns import RECORDS, column_key, find_columns
+from lifeclef.common.data_frames import is_array, with_known_index
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.tables import PathLike, Source
 
@@ -85,7 +86,7 @@ def with_rate(one: object, what: str) -> tuple[Any, float]:
     return one[0], float(one[1])
 
 
-def as_numbers(one: object) -> Array:
+def as_array(one: object) -> Array:
     """Make an array of finite numbers."""
     try:
         array = np.asarray(one)
@@ -104,13 +105,10 @@ def _is_source(part: object) -> TypeGuard[Source]:
     return isinstance(part, str | os.PathLike | pd.DataFrame)
 
 
-def _is_image(one: object) -> bool:
-    """Know Pillow's pictures without importing it, or decoding them."""
-    return hasattr(type(one), "getbands")
-
-
 def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real)
+    """A DataLoader gives a rate as a tensor of no dimensions."""
+    has_no_dimensions = getattr(value, "ndim", None) == 0 and not isinstance(value, str)
+    return has_no_dimensions or isinstance(value, numbers.Real)
 
 
 def _has_rate(one: object) -> TypeGuard[tuple[Any, ...]]:
@@ -119,7 +117,7 @@ def _has_rate(one: object) -> TypeGuard[tuple[Any, ...]]:
 
 def _several(data: Any) -> list[Any]:
     """Give the members of a list or of a stack of pictures, and none for a single thing."""
-    if _is_source(data) or _is_image(data) or not isinstance(data, Iterable):
+    if _is_source(data) or not isinstance(data, Iterable):
         return []
     is_text_or_objects = getattr(getattr(data, "dtype", None), "kind", "") in ("O", "U", "T")
     if hasattr(data, "ndim") and not is_text_or_objects and data.ndim != 4:
@@ -137,6 +135,8 @@ def _of_mapping(data: Mapping[Any, Any]) -> Listing:
         raise LifeclefError("The mapping seems to hold columns: make a pandas.DataFrame of it.")
     arrays, rows = [], []
     for key, value in data.items():
+        if isinstance(value, list | tuple) and not value:
+            raise LifeclefError(f"The list of '{key}' holds no arrays.")
         members = {f"{key}/{place}": one for place, one in enumerate(_several(value))}
         for query, one in (members or {str(key): value}).items():
             arrays.append(one)
@@ -149,19 +149,22 @@ def _of_frame(frame: pd.DataFrame) -> pd.DataFrame | Listing:
     column = next((name for name in frame if _holds_arrays(frame, name)), None)
     if column is None:
         return frame
-    arrays, rows = frame[column].tolist(), frame.drop(columns=column)
-    found = find_columns(list(map(str, rows.columns)), {**RECORDS, "rate": _RATE_COLUMNS})
-    if "rate" in found:
-        pairs = zip(arrays, rows.iloc[:, found["rate"][0]].tolist(), strict=True)
+    vocabulary = {**RECORDS, "rate": _RATE_COLUMNS}
+    arrays, rows = frame[column].tolist(), with_known_index(frame.drop(columns=column), vocabulary)
+    found = find_columns(list(map(str, rows.columns)), vocabulary)
+    known = {name: rows.iloc[:, places[0]] for name, places in found.items()}
+    if "rate" in known:
+        pairs = zip(arrays, known["rate"].tolist(), strict=True)
         arrays = [one if _has_rate(one) or _is_source(one) else (one, rate) for one, rate in pairs]
-    naming = [*found.get("query", ()), *found.get("path", ())]
+    rows = rows.drop(columns=rows.columns[[*found.get("query", ()), *found.get("path", ())]])
+    if "path" in known and not known["path"].is_unique:  # parts of one file are one observation
+        files = known.pop("path")
+        rows = rows if "media_id" in known else rows.assign(media_id=files.tolist())
     index = frame.index if frame.index.is_unique else range(len(frame))
-    queries = list(map(str, rows.iloc[:, naming[0]] if naming else index))
-    return Listing(arrays, rows.drop(columns=rows.columns[naming]).assign(query=queries))
+    queries = known.get("query", known.get("path", index))
+    return Listing(arrays, rows.assign(query=list(map(str, queries))))
 
 
 def _holds_arrays(frame: pd.DataFrame, column: Hashable) -> bool:
-    if column_key(str(column)) not in _ARRAY_COLUMNS:
-        return False
-    cells = (cell for cell in frame[column].tolist() if not isinstance(cell, str))
-    return any(_is_image(cell) or _has_rate(cell) or getattr(cell, "ndim", 0) for cell in cells)
+    is_so_named = column_key(str(column)) in _ARRAY_COLUMNS
+    return is_so_named and any(map(is_array, frame[column].tolist()))

@@ -8,7 +8,8 @@ from PIL import Image, ImageFile
 
 from lifeclef.common.arrays import Array
 from lifeclef.common.errors import LifeclefError
-from lifeclef.learn.in_memory import as_numbers
+from lifeclef.learn.in_memory import as_array
+from lifeclef.learn.pixels import colour_bytes
 
 _CHANNELS = (1, 3, 4)  # grey, RGB and RGBA
 _PNG_MODES = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
@@ -19,7 +20,9 @@ def write_picture(picture: Any, stem: str) -> Path:
     if isinstance(picture, tuple):  # a table of crops may have their video's rate
         picture = picture[0]
     if not isinstance(picture, Image.Image):
-        picture = Image.fromarray(as_pixels(picture))
+        pixels = as_pixels(picture)
+        is_deep_colour = pixels.dtype == np.uint16 and pixels.ndim == 3  # which Pillow cannot hold
+        picture = Image.fromarray(colour_bytes(pixels) if is_deep_colour else pixels)
     elif _is_untouched(picture):
         return Path(picture.filename)  # type: ignore[attr-defined]
     # TIFF is written at the speed of a copy, but PNG keeps EXIF and a palette's transparency.
@@ -32,12 +35,12 @@ def write_picture(picture: Any, stem: str) -> Path:
 
 
 def as_pixels(picture: object) -> Array:
-    """Give grey, RGB or RGBA bytes. Grey of 16 bits stays so, as it does in a file.
+    """Give grey, RGB or RGBA, of 8 bits or of 16.
 
     >>> as_pixels(np.array([[0.0, 0.5, 1.0]]))
     array([[  0, 128, 255]], dtype=uint8)
     """
-    pixels = as_numbers(picture)
+    pixels = as_array(picture)
     if pixels.ndim != 2 and (pixels.ndim != 3 or pixels.shape[2] not in _CHANNELS):
         is_turned = pixels.ndim == 3 and pixels.shape[0] in _CHANNELS
         raise LifeclefError(
@@ -46,7 +49,7 @@ def as_pixels(picture: object) -> Array:
         )
     pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
     if pixels.dtype.kind == "u" and pixels.itemsize == 2:
-        return pixels.astype(np.uint16) if pixels.ndim == 2 else (pixels >> 8).astype(np.uint8)
+        return pixels.astype(np.uint16)
     if pixels.dtype == np.uint8:
         return pixels
     if pixels.dtype.kind in "iu" or pixels.min() < 0 or pixels.max() > 1:

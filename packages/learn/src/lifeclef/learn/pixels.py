@@ -36,14 +36,29 @@ def _has_16_bits(picture: Image.Image) -> bool:
 def _brightened(high: Image.Image, path: Path) -> Image.Image:
     """Of 16-bit colour, Pillow keeps only the high bytes. If those are dark, the low ones count."""
     pixels = np.array(high)
-    if np.quantile(pixels[..., :3], _BRIGHTEST) >= _HALF:
+    if not _is_dark(pixels):
         return high
     with open_picture(path) as low:
         assert isinstance(low, ImageFile.ImageFile)
         low.tile = [tile._replace(args=_other_byte(tile.args)) for tile in low.tile]
-        levels = pixels[..., :3] * np.float32(256) + np.asarray(upright(low))[..., :3]
-    pixels[..., :3] = _to_bytes(levels)
-    return Image.fromarray(pixels)
+        levels = pixels * np.uint16(256) + np.asarray(upright(low))
+    return Image.fromarray(colour_bytes(levels))
+
+
+def colour_bytes(levels: Array) -> Array:
+    """Bring RGB or RGBA of 16 bits to 8, however many of the 16 are in use.
+
+    >>> colour_bytes(np.array([[[0, 2048, 4095]]], np.uint16))
+    array([[[  0, 128, 255]]], dtype=uint8)
+    """
+    pixels: Array = (levels >> 8).astype(np.uint8)
+    if _is_dark(pixels):
+        pixels[..., :3] = _to_bytes(levels[..., :3].astype(np.float32))
+    return pixels
+
+
+def _is_dark(high_bytes: Array) -> bool:
+    return bool(np.quantile(high_bytes[..., :3], _BRIGHTEST) < _HALF)
 
 
 def _other_byte(args: Any) -> Any:

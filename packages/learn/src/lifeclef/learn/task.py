@@ -181,7 +181,8 @@ class Task:
     def _changed(self, method: Method, setting: str, change: Callable[..., object]) -> Method:
         changed: Method | None = _with_setting(method, setting, change)
         if changed is None:
-            raise LifeclefError(f"The method {self.name_of(method)} has no {setting} to set.")
+            option = "steps" if setting == "schedule" else setting
+            raise LifeclefError(f"The method {self.name_of(method)} has no {option} to set.")
         return changed
 
 
