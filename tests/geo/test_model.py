@@ -13,8 +13,7 @@ from sklearn.metrics import roc_auc_score
 from lifeclef import geo
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.evaluation import evaluate
-from lifeclef.geo import features
-from lifeclef.geo import model as model_module
+from lifeclef.geo import features, prediction
 from lifeclef.learn.prior import Places
 
 
@@ -143,7 +142,7 @@ def test_a_surveys_rows_get_one_answer_but_two_places_cannot_share_an_id(model):
 
 def test_answers_do_not_depend_on_the_batches(model, occurrences, monkeypatch):
     whole = model.suitability(occurrences)
-    monkeypatch.setattr(model_module, "_MOST_POINTS_A_PART", 17)
+    monkeypatch.setattr(prediction, "_MOST_POINTS_A_PART", 17)
     pd.testing.assert_frame_equal(model.suitability(occurrences, workers=2), whole, atol=1e-5)
 
 
