@@ -42,15 +42,20 @@ def ending(child, folder, name):
     return {"status": status, "said": Path(f"{folder}-{name}.txt").read_text()}
 
 
-for line in sys.stdin:
-    arguments, folder, way, moment = json.loads(line)
-    began = time.perf_counter()
-    child = start(arguments, folder, "first", moment if way == "full disk" else None)
-    if way.startswith("SIG"):
-        time.sleep(moment)
-        with suppress(ProcessLookupError):
-            (os.killpg if way == "SIGINT" else os.kill)(child, getattr(signal, way))
-    report = {"first": ending(child, folder, "first"), "seconds": time.perf_counter() - began}
-    if Path(folder, "run.csv.unfinished").exists() or not Path(folder, "run.csv").exists():
-        report["second"] = ending(start(arguments, folder, "second"), folder, "second")
-    print(json.dumps(report), flush=True)
+def serve():
+    for line in sys.stdin:
+        arguments, folder, way, moment = json.loads(line)
+        began = time.perf_counter()
+        child = start(arguments, folder, "first", moment if way == "full disk" else None)
+        if way.startswith("SIG"):
+            time.sleep(moment)
+            with suppress(ProcessLookupError):
+                (os.killpg if way == "SIGINT" else os.kill)(child, getattr(signal, way))
+        report = {"first": ending(child, folder, "first"), "seconds": time.perf_counter() - began}
+        if Path(folder, "run.csv.unfinished").exists() or not Path(folder, "run.csv").exists():
+            report["second"] = ending(start(arguments, folder, "second"), folder, "second")
+        print(json.dumps(report), flush=True)
+
+
+if __name__ == "__main__":
+    serve()
