@@ -47,6 +47,7 @@ def test_two_nodes_answer_as_local_workers_do(long_runs, cli, tmp_path, monkeypa
 
 
 def test_without_ray_the_way_to_install_it_is_named(cli, bird_model, songs, monkeypatch):
+    assert "ray" not in sys.modules
     monkeypatch.setitem(sys.modules, "ray", None)
     outcome = cli("bird", "predict", bird_model, songs, "--out", "run.csv", "--cluster", "auto")
     assert (outcome.status, '".[ray]"' in outcome.err) == (1, True)

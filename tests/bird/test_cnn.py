@@ -51,18 +51,18 @@ def test_one_file_of_unknowns_does_not_make_everything_a_detection(songs, tmp_pa
 
 
 def test_species_above_the_usual_range_are_told_apart_within_their_own(cli, tmp_path):
-    """Songs played at four times their rate stand for bats' calls."""
+    """Songs played at eight times their rate stand for bats' calls."""
     random = np.random.default_rng(0)
     for name, song in ("up", Song(4000, 6000, 0.15, 3)), ("down", Song(6000, 4000, 0.15, 3)):
         (tmp_path / "bats" / name).mkdir(parents=True)
         for take in range(6):
-            soundfile.write(f"bats/{name}/{take}.wav", song.sing(random), 4 * RATE)
-    cli("bird", "train", "bats", "--out", "m", "--method", "mfcc", "--frequencies", 14e3, 28e3)
+            soundfile.write(f"bats/{name}/{take}.wav", song.sing(random), 8 * RATE)
+    cli("bird", "train", "bats", "--out", "m", "--method", "mfcc", "--frequencies", 2e4, 6e4)
     model = bird.load("m")
     assert model.validation.figures["top1"].value == 1
     soundfile.write("bats/audible.wav", np.ones(RATE), RATE)
     found = model.detect("bats")
-    assert set(found["high"]) == {28_000}
+    assert set(found["high"]) == {60_000}
     assert "holds nothing above 11025 Hz" in found.attrs["skipped"]["audible.wav"]
 
 

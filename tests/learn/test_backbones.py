@@ -123,14 +123,18 @@ def test_a_damaged_network_in_the_cache_is_made_again(name):
     assert len(made) == 2
 
 
-def test_a_loaded_model_notices_that_its_folder_was_overwritten(tmp_path):
+def test_a_loaded_model_notices_when_its_network_is_no_longer_the_same(tmp_path):
     write_species_folders(tmp_path / "leaves", each=1)
     vit = save_timm("test_vit", tmp_path / "vit")
     plant.train(tmp_path / "leaves", tmp_path / "m", backbone=vit)
     stale = plant.load(tmp_path / "m")
-    plant.train(tmp_path / "leaves", tmp_path / "m", backbone=vit, overwrite=True)
+    (network,) = (tmp_path / "m").glob("*.onnx")
+    network.write_bytes(network.read_bytes())  # as a copy on another machine would be
+    assert len(stale.predict(tmp_path / "leaves", top=1)) == 6
+    network.write_bytes(network.read_bytes()[::-1])
+    write_species_folders(tmp_path / "new", each=1, seed=1)
     with pytest.raises(LifeclefError, match="load the model again"):
-        stale.predict(tmp_path / "leaves")
+        stale.predict(tmp_path / "new")
 
 
 def test_predicting_imports_no_torch(tmp_path):

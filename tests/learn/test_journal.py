@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from lifeclef.common.errors import LifeclefError
+from lifeclef.learn.cache import files_key
 from lifeclef.learn.journal import Journal
 from lifeclef.learn.unfinished import writing
 from toy_task import TOY, reads, write_blobs
@@ -78,16 +79,16 @@ class TestAnInterruptedRun:
         assert finish() == list(range(10))
 
     def test_survives_a_disk_that_drops_out(self, monkeypatch):
-        key_of, asked = Journal.key_of, []
+        asked = []
 
-        def unplugged_at_the_ninth(journal, files):
+        def unplugged_at_the_ninth(files):
             asked.append(files)
             if len(asked) == 9:
                 Path("new").rename("away")
-            return key_of(journal, files)
+            return files_key(files)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Journal, "key_of", unplugged_at_the_ninth)
+            patch.setattr("lifeclef.learn.workers.files_key", unplugged_at_the_ninth)
             with pytest.raises(OSError, match="Has its disk gone"):
                 finish()
         Path("away").rename("new")

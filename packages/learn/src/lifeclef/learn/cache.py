@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from stat import S_ISREG
@@ -55,6 +55,11 @@ def _middle(path: Path, size: int) -> str:
     with path.open("rb") as file:
         file.seek(size // 2)
         return f" {hashlib.sha256(file.read(4096)).hexdigest()}"
+
+
+def files_key(files: Iterable[Path]) -> str:
+    """Give a key that changes with any of the files."""
+    return digest("\n".join(map(file_state, files)))
 
 
 def is_stand_in(path: Path) -> bool:

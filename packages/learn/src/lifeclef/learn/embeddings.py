@@ -9,7 +9,7 @@ import msgspec
 from lifeclef.common.errors import LifeclefError
 from lifeclef.common.outputs import staged_file
 from lifeclef.learn.attempts import CannotWorkError, alive
-from lifeclef.learn.cache import digest, file_state, is_stand_in, recipe_key
+from lifeclef.learn.cache import files_key, is_stand_in, recipe_key
 from lifeclef.learn.cache_space import EMBEDDINGS, cache_root, make_room
 from lifeclef.learn.method import Features
 from lifeclef.learn.packing import pack, unpack
@@ -28,7 +28,7 @@ def remembered(
     if any(map(is_stand_in, files)):  # arrays leave nothing behind
         yield from make()
         return
-    root, key = cache_root(), digest("\n".join(map(file_state, files)))
+    root, key = cache_root(), files_key(files)
     entry = root / EMBEDDINGS / recipe_key(recipe) / key[:2] / key[2:]
     if parts := _whole_parts(entry):
         for part in parts:

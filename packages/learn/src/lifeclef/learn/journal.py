@@ -2,12 +2,11 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from lifeclef.common.errors import LifeclefError, counted
-from lifeclef.learn.cache import digest, file_state, recipe_key
+from lifeclef.learn.cache import recipe_key
 from lifeclef.learn.method import Features
 from lifeclef.learn.packing import pack, unpack
 
@@ -41,10 +40,6 @@ class Journal:
             log.info("Going on from an interrupted run, which saved %s.", counted(count, "result"))
         elif not self.is_empty:
             log.info("The interrupted run had another model or other options: starting afresh.")
-
-    def key_of(self, files: Iterable[Path]) -> str:
-        """Give a key that changes with any of the files."""
-        return digest("\n".join(map(file_state, files)))
 
     def get(self, key: str) -> Features | None:
         found = self._run("SELECT arrays FROM results WHERE job = ? AND key = ?", self._job, key)

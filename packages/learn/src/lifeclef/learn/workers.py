@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.attempts import CannotWorkError
 from lifeclef.learn.attempts import Failure as Failure
+from lifeclef.learn.cache import files_key
 from lifeclef.learn.local_worker import LocalWorker
 from lifeclef.learn.pool import Job, Pool
 
@@ -84,7 +85,7 @@ def map_items(
         seen = [file for file in files[:1] if isinstance(workers, Cluster) and file.exists()]
         if journal is None:
             return Job((item, seen))
-        key = journal.key_of(files)
+        key = files_key(files)
         return Job((item, seen), journal.get(key), partial(keep, key))
 
     last_read = None
