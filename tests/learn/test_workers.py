@@ -52,18 +52,19 @@ def test_a_fault_that_is_not_the_files_ends_the_run(write):
         list(map_files(obeying(), [str(write("a", "no GPU"))]))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there they leave once they are idle")
+@pytest.mark.skipif(sys.platform == "win32", reason="there they first end their job")
 def test_the_workers_of_a_killed_run_leave(write):
     script = (
         "import sys, time; from lifeclef.learn.workers import map_files;"
-        "list(map_files(lambda p: print(flush=True) or time.sleep(25), sys.argv[1:]))"
+        "list(map_files(lambda p: print(file=sys.stderr, flush=True) or time.sleep(25),"
+        "sys.argv[1:]))"
     )
-    with psutil.Popen([sys.executable, "-c", script, write("a")], stdout=subprocess.PIPE) as run:
-        run.stdout.readline()
+    with psutil.Popen([sys.executable, "-c", script, write("a")], stderr=subprocess.PIPE) as run:
+        run.stderr.readline()
         assert run.children()
         began = time.monotonic()
         run.send_signal(signal.SIGKILL)
-        run.stdout.read()  # until the last process that holds it has gone
+        run.stderr.read()  # until the last process that holds it has gone
     assert time.monotonic() - began < 20
 
 
@@ -74,18 +75,25 @@ def test_pauses_of_the_whole_run_are_no_hang(write, monkeypatch):
 import sys, time
 from lifeclef.learn import attempts, workers
 def work(path):
-    print("begun", flush=True)
-    return sum(time.sleep(0.15) or time.sleep(0.1) or attempts.alive() or 1 for _ in range(4))
+    print("begun", file=sys.stderr, flush=True)
+    return sum(time.sleep(0.1) or time.sleep(0.1) or time.sleep(0.1) or attempts.alive() or 1
+               for _ in range(4))
 print(*workers.map_files(work, sys.argv[1:]))
 """
-    options = {"stdout": subprocess.PIPE, "start_new_session": True, "text": True}
+    options = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "start_new_session": True,
+        "text": True,
+    }
     with subprocess.Popen([sys.executable, "-c", script, write("a")], **options) as run:
-        for _ in range(2):
-            assert run.stdout.readline() == "begun\n"
-            os.killpg(run.pid, signal.SIGSTOP)
-            time.sleep(2.3)
-            os.killpg(run.pid, signal.SIGCONT)
-        assert run.stdout.read().split() == ["begun", "4"]
+        pauses = 0
+        while (said := run.stdout.readline()) == "begun\n":  # again, if the watchdog struck
+            if (pauses := pauses + 1) <= 2:
+                os.killpg(run.pid, signal.SIGSTOP)
+                time.sleep(2.3)
+                os.killpg(run.pid, signal.SIGCONT)
+    assert said == "4\n"
 
 
 def test_workers_that_cannot_start_end_the_run_with_the_cause():

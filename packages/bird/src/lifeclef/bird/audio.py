@@ -116,7 +116,8 @@ def _decode_with_ffmpeg(path: Path, size: int, ignore_length: bool) -> Blocks:
                     raise LifeclefError("it has no sound track")
                 to_float, waiting = av.AudioResampler("fltp"), av.AudioFifo()
                 for frame in _until_the_end(container.decode(audio=0), file, size):
-                    check_sound(frame.sample_rate, frame.layout.nb_channels)
+                    if not waiting.samples:  # it refuses frames that differ from these
+                        check_sound(frame.sample_rate, frame.layout.nb_channels)
                     frame.pts = None  # gaps are of no concern
                     waiting.write(frame)
                     if waiting.samples >= _BLOCK_FRAMES:

@@ -1,80 +1,98 @@
-"""A worker on this machine."""
+"""A worker on this machine: a Python that reads pickled calls, and writes their results.
+
+multiprocessing would run the user's script again in it, and loky starts two more processes to
+track its locks, which takes a sixth of a short command's time.
+"""
 
 import os
-import signal
+import pickle
+import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from typing import Any
-
-import loky
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any, cast
 
 from lifeclef.learn import attempts
 
-_IDLE_SECONDS = 600  # on Windows, only this ends the workers of a killed parent
+_PROGRAM = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+sys.path[:] = sys.argv[2:]
+from {__name__} import serve
+serve(int(sys.argv[1]))
+"""
+_DEATHS = (EOFError, OSError, pickle.UnpicklingError)  # as the pipes show one
 _ORPHAN_SECONDS = 0.2
-_QUIET_CRASHES = {"PYTHONFAULTHANDLER": "1"}  # to descriptor 2; else loky dumps them on sys.stderr
 
 
 class LocalWorker:
-    """Each has an executor of its own, since one crash breaks a whole executor."""
-
     def __init__(self, work: bytes) -> None:
-        # Unlike multiprocessing, loky does not run the user's script again in each worker.
-        self._executor = loky.ProcessPoolExecutor(
-            1,
-            initializer=_start,
-            initargs=(work, os.getpid()),
-            env=attempts.ENVIRONMENT | _QUIET_CRASHES,
-            timeout=_IDLE_SECONDS,
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | attempts.ENVIRONMENT,
         )
-        with _deaf_to_ctrl_c():
-            self.started: Future[Any] = self._executor.submit(os.getpid)
+        self._calls: SimpleQueue[tuple[Future[Any], bytes] | None] = SimpleQueue()
+        self.started = self._call(attempts.start, work)
+        threading.Thread(target=self._relay, daemon=True).start()
 
     def submit(self, item: object, patience: float) -> Future[Any]:
-        try:
-            future: Future[Any] = self._executor.submit(attempts.attempt, item, patience)
-        except BrokenProcessPool as error:
-            future = Future()
-            future.set_exception(error)
-        return future
+        return self._call(attempts.attempt, item, patience)
 
     def blames_job(self, error: BaseException) -> bool:
-        if not isinstance(error, BrokenProcessPool):
+        if not isinstance(error, _DEATHS):
             raise error
         return True
 
     def stop(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        self._process.kill()
+        self._process.wait()
+        self._calls.put(None)
+
+    def _call(self, *function_and_arguments: object) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._calls.put((future, pickle.dumps(function_and_arguments)))
+        return future
+
+    def _relay(self) -> None:
+        calls, results = cast(list[IO[bytes]], [self._process.stdin, self._process.stdout])
+        with suppress(OSError), calls, results:
+            for future, call in iter(self._calls.get, None):
+                try:
+                    calls.write(call)
+                    calls.flush()
+                    if isinstance(result := pickle.load(results), Exception):
+                        raise result
+                    future.set_result(result)
+                except Exception as error:
+                    future.set_exception(error)
 
 
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers that are spawned meanwhile inherit this, and so print nothing while they import."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-def _start(work: bytes, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
-    # Decoders chatter on descriptor 2 without naming the file. A progress bar still gets through.
+def serve(parent: int) -> None:
+    """Answer calls until the parent ends."""
+    calls, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Decoders chatter without naming the file. A progress bar still gets through.
     sys.stderr = os.fdopen(os.dup(2), "w", encoding="utf-8")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    attempts.start(work)
+    for descriptor in range(3):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    if os.name == "posix":  # on Windows, an orphan first ends its job
+        threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    with suppress(*_DEATHS):
+        while True:
+            function, *arguments = pickle.load(calls)
+            try:
+                result = function(*arguments)
+            except Exception as error:
+                result = error
+            results.write(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+            results.flush()
 
 
 def _leave_with(parent: int) -> None:
-    while os.getppid() == parent or os.name == "nt":
+    while os.getppid() == parent:
         time.sleep(_ORPHAN_SECONDS)
     os._exit(1)

@@ -1,4 +1,7 @@
-"""Using all cores, of this machine or of a cluster. No task knows which."""
+"""Using all cores, of this machine or of a cluster. No task knows which.
+
+Workers import this too, so what only the parent needs is imported when it is called.
+"""
 
 import operator
 import os
@@ -9,14 +12,10 @@ from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-import cloudpickle
-import loky
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from lifeclef.common.errors import LifeclefError
 from lifeclef.learn.attempts import CannotWorkError
@@ -45,6 +44,8 @@ Workers: TypeAlias = int | Cluster | None  # processes on this machine; by defau
 
 def local_cores(workers: Workers) -> int:
     """Give the number of this machine's cores that may be used."""
+    import loky  # which heeds containers' limits
+
     if not isinstance(workers, int):
         return int(loky.cpu_count())
     return _at_least_one(workers)
@@ -102,7 +103,10 @@ def map_items(
 
 def map_threads(jobs: Sequence[Callable[[], Result]], workers: Workers = None) -> Iterator[Result]:
     """Run jobs of array arithmetic side by side, each on one local core, and yield the results."""
+    from multiprocessing.pool import ThreadPool
+
     import scipy.linalg  # noqa: F401 (its BLAS must be loaded before it can be limited)
+    from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1), ThreadPool(local_cores(workers)) as pool:
         yield from pool.imap(operator.call, [partial(copy_context().run, job) for job in jobs])
@@ -128,6 +132,8 @@ def arithmetic(
 
 
 def _pool(work: Callable[[Any], Any], workers: Workers) -> Pool:
+    import cloudpickle
+
     pickled = cloudpickle.dumps(work)
     if not isinstance(workers, Cluster):
         return Pool(partial(LocalWorker, pickled), local_cores(workers))
