@@ -106,6 +106,7 @@ def detect(bench: Bench):
             lifeclef("bird detect", model("bird"), audio, "--out", "found.csv"),
             call("bird", "load({}).detect({})", model("bird"), audio),
             {"birdnet": birdnet_scan(*files)},
+            rounds=2,
             cores=[0],
             faster=faster,
         )
