@@ -22,6 +22,7 @@ def start(arguments, folder, name, most_bytes=None):
     if child := os.fork():
         return child
     os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` turns it off
     os.environ["LIFECLEF_CACHE"] = f"{folder}-{name}-cache"  # so that only the journal helps
     log = os.open(f"{folder}-{name}.txt", os.O_WRONLY | os.O_CREAT)
     os.dup2(log, 1)

@@ -46,7 +46,7 @@ def test_a_run_that_is_killed_at_20_random_moments_ends_the_same(interrupt, long
             moment = seconds * (0.3 + 0.7 * (kills + chance.random()) / 5)
             report = interrupt(name, "SIGKILL", moment)
             if report["first"]["status"] != -9:  # it ended first, so the machine has got quicker
-                seconds *= 0.9
+                assert (seconds := seconds * 0.85) > 0.05, report
                 continue
             kills += 1
             if GOES_ON in report.get("second", {"said": ""})["said"]:
@@ -66,9 +66,8 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(interrupt, name, most_bytes
 
 def test_ctrl_c_ends_quietly(interrupt):
     seconds = interrupt("fish detect", "undisturbed", 0)["seconds"]
-    while (first := interrupt("fish detect", "SIGINT", seconds := seconds * 0.7)["first"])[
-        "status"
-    ] == 0:
-        pass
+    for share in 0.7, 0.5, 0.3, 0.1:  # in case it ends first
+        if (first := interrupt("fish detect", "SIGINT", share * seconds)["first"])["status"]:
+            break
     assert first["status"] == 130
     assert "Traceback" not in first["said"]
