@@ -46,7 +46,8 @@ def test_a_run_that_is_killed_at_20_random_moments_ends_the_same(interrupt, long
             moment = seconds * (0.3 + 0.7 * (kills + chance.random()) / 5)
             report = interrupt(name, "SIGKILL", moment)
             if report["first"]["status"] != -9:  # it ended first, so the machine has got quicker
-                assert (seconds := seconds * 0.85) > 0.05, report
+                seconds *= 0.85
+                assert seconds > 0.05, report
                 continue
             kills += 1
             if GOES_ON in report.get("second", {"said": ""})["said"]:
